@@ -19,7 +19,8 @@ def page() -> str:
         module = inspect.getmodule(getattr(rule, "func", rule))
         if module.__name__.startswith("webnn_graph."):
             domain, _, name = op.rpartition(".")
-            families.setdefault((domain, module.__name__.rpartition(".")[2]), []).append(name)
+            file = "/".join(module.__name__.split(".")[-2:])
+            families.setdefault((domain, file), []).append(name)
     rows = [
         f"| {domain} | `{file}.py` | {', '.join(names)} |"
         for (domain, file), names in sorted(families.items(), key=lambda x: (x[0][0] != "onnx", x))

@@ -14,7 +14,7 @@ from webnn_graph.frontends.dimensions import gather_overrides, sidecar_of
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
-from webnn_graph.ir.onnx.importing import import_model
+from webnn_graph.ir.onnx.protobuf.importing import import_model
 from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.passes.base import Context, Settings
 from webnn_graph.pipelines.debugging import Debugging, graph_size, observers_for

@@ -6,12 +6,12 @@ from webnn_graph.frontends.ir_text import parse_ir
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
+from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.networks import to_networkx
 from webnn_graph.ir.onnx.rules import ints, known, opset, rule, scalar, sizes
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import match, producer, sole_producer, uniform_value
-from webnn_graph.ir.printer import print_graph
 from webnn_graph.ir.types import TensorType
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 from webnn_graph.passes.rewriting import apply_rewrites, rebuilt, rewrite

@@ -12,8 +12,8 @@ import numpy as np
 
 from webnn_graph.api import run
 from webnn_graph.frontends.ir_text import parse_ir
+from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.printer import print_graph
 from webnn_graph.ir.sizes import Dimension, evaluate, simplify
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import Array, is_float, numpy_type

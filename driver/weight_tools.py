@@ -21,10 +21,10 @@ from webnn_graph.frontends.webnn.weights import (
     read_manifest,
     stored_bytes,
 )
-from webnn_graph.ir.document import BytesInit, Document, WeightsInit
 from webnn_graph.ir.errors import Error, InvalidGraph, require
+from webnn_graph.ir.formats.document import BytesInit, Document, WeightsInit
+from webnn_graph.ir.formats.weight_files import WGWT_HEADER
 from webnn_graph.ir.tensors import FileTensor, Tensor
-from webnn_graph.ir.weight_files import WGWT_HEADER
 
 MAX_GAP = 1 << 20  # bytes between two tensors
 # What would make a name a path, and a % that would read as an escape.

@@ -3,9 +3,9 @@
 from contextlib import closing
 
 from webnn_graph.emitters.base import Output, register_emitter
+from webnn_graph.ir.formats.printer import print_graph
+from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.printer import print_graph
-from webnn_graph.ir.spill import Spill
 
 
 @register_emitter(".ir")

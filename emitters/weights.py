@@ -10,9 +10,7 @@ from typing import Any, BinaryIO
 
 from webnn_graph.emitters.base import Output
 from webnn_graph.emitters.staging import Staging
-from webnn_graph.ir.tensors import Tensor
-from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length
-from webnn_graph.ir.weight_files import (
+from webnn_graph.ir.formats.weight_files import (
     MANIFEST_HEADER,
     PACKED_4_BIT,
     SAFETENSORS,
@@ -20,6 +18,8 @@ from webnn_graph.ir.weight_files import (
     WGWT_HEADER,
     Entry,
 )
+from webnn_graph.ir.tensors import Tensor
+from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length
 
 ALIGNMENT = 64  # lets a runtime use mapped tensors in place
 

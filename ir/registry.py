@@ -17,15 +17,15 @@ PLUGIN_LOAD: ContextVar[object] = ContextVar("plugin_load", default=None)
 
 
 class Registry(Mapping[str, T]):
-    """Entries by name. The modules of `package` hold the stock ones, and load on first use.
+    """Entries by name. The modules of `packages` hold the stock ones, and load on first use.
 
     In an `extensible` one, a name that is missing makes the installed plugins load.
     """
 
-    def __init__(self, kind: str, package: str, extensible: bool = False) -> None:
+    def __init__(self, kind: str, *packages: str, extensible: bool = False) -> None:
         self.kind, self._extensible = kind, extensible
         self._loads: dict[str, object] = {}
-        self._package: str | None = package
+        self._unloaded = packages
         self._entries: dict[str, T] = {}
 
     def add(self, name: str, entry: T) -> T:
@@ -43,11 +43,11 @@ class Registry(Mapping[str, T]):
         return self[name]
 
     def _loaded(self) -> dict[str, T]:
-        if self._package:
-            package = importlib.import_module(self._package)
+        for name in self._unloaded:
+            package = importlib.import_module(name)
             for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
                 importlib.import_module(module.name)
-            self._package = None
+        self._unloaded = ()
         return self._entries
 
     def __getitem__(self, name: str) -> T:

@@ -6,7 +6,7 @@ from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
-from webnn_graph.ir.onnx.control_flow import chosen_branch
+from webnn_graph.ir.onnx.standard.control_flow import chosen_branch
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.passes.base import Context, Pass, register_pass
 

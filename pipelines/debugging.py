@@ -10,10 +10,10 @@ from pathlib import Path
 
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.formats.naming import NOT_WORD
+from webnn_graph.ir.formats.printer import Numbers, fingerprint, print_graph
+from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.naming import NOT_WORD
-from webnn_graph.ir.printer import Numbers, fingerprint, print_graph
-from webnn_graph.ir.spill import Spill
 from webnn_graph.passes.base import Context
 from webnn_graph.pipelines import terminal
 from webnn_graph.pipelines.diffs import changed_lines

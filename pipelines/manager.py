@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from webnn_graph.ir.errors import Error
+from webnn_graph.ir.formats.printer import fingerprint
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.printer import fingerprint
 from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context

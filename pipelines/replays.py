@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from webnn_graph.ir.errors import Error
+from webnn_graph.ir.formats.printer import print_graph
+from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.printer import print_graph
-from webnn_graph.ir.spill import Spill
 from webnn_graph.passes.base import Context, Settings
 from webnn_graph.pipelines.debugging import SIDE_FILE
 from webnn_graph.pipelines.manager import PassFailure, run_pipeline

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from webnn_graph.ir.formats.naming import FileNames, sanitized
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.naming import FileNames, sanitized
 from webnn_graph.ir.types import Array, is_float, numpy_type, type_name
 from webnn_graph.runtime import errors
 

@@ -15,7 +15,7 @@ from webnn_graph.emitters.onnx.model import Model, build_model
 from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
 from webnn_graph.emitters.onnx.saving import external_tensor
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.onnx.exporting import tensor_to_proto
+from webnn_graph.ir.onnx.protobuf.exporting import tensor_to_proto
 from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.arrays import native_type

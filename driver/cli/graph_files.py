@@ -50,7 +50,7 @@ def validate(arguments: Namespace) -> None:
 
     graph = read_graph(arguments.graph, arguments.weights, arguments.weights_manifest)
     if arguments.target:
-        from webnn_graph.passes.legalize.limits import violations
+        from webnn_graph.passes.legalize.general.limits import violations
         from webnn_graph.pipelines.targets import load_target
 
         target = load_target(arguments.target)

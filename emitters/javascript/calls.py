@@ -6,8 +6,8 @@ from collections.abc import Callable
 from webnn_graph.emitters.javascript.empty_operands import fallback
 from webnn_graph.emitters.javascript.syntax import Code, listed, literal
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.naming import FileNames
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import Tensor

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from webnn_graph.emitters.javascript.calls import Place
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.formats.weight_files import Entry
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.tensors import FileTensor, Tensor
-from webnn_graph.ir.weight_files import Entry
 
 MAX_INLINE_BYTES = 1 << 24
 

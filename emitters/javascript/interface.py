@@ -1,8 +1,8 @@
 """What the module and its declarations say about a graph's dimensions, inputs and outputs."""
 
 from webnn_graph.emitters.javascript.syntax import Code, block, literal
+from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Value
-from webnn_graph.ir.naming import FileNames
 from webnn_graph.ir.sizes import Constraint, Dimension, simplify
 
 ARRAY_TYPES = {

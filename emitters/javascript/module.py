@@ -7,8 +7,8 @@ from urllib.parse import quote
 from webnn_graph.emitters.javascript import interface
 from webnn_graph.emitters.javascript.calls import Calls, Store
 from webnn_graph.emitters.javascript.syntax import literal
+from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.naming import FileNames
 from webnn_graph.ir.target import Target
 
 PRELUDE = ("arrays.js", "weights.js", "recorder.js", "graph.js", "model.js")

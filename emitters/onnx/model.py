@@ -18,9 +18,9 @@ from webnn_graph.emitters.onnx.upgrading import upgraded
 from webnn_graph.emitters.onnx.writer import UNKNOWN, Term, Writer
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
+from webnn_graph.ir.formats.naming import Identifiers, name_hint
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.naming import Identifiers, name_hint
-from webnn_graph.ir.onnx import exporting
+from webnn_graph.ir.onnx.protobuf import exporting
 from webnn_graph.ir.onnx.rules import MICROSOFT
 from webnn_graph.ir.operator import OPERATORS, options_of
 from webnn_graph.ir.tensors import Tensor

@@ -8,7 +8,7 @@ import onnx
 
 from webnn_graph.emitters.onnx.model import Model
 from webnn_graph.emitters.staging import Staging
-from webnn_graph.ir.onnx.exporting import tensor_header
+from webnn_graph.ir.onnx.protobuf.exporting import tensor_header
 from webnn_graph.ir.tensors import Tensor
 
 MAX_PROTOBUF_BYTES = 2**31 - 1

@@ -7,9 +7,9 @@ from onnx import helper, version_converter
 
 from webnn_graph.emitters.onnx.editing import rename_values
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.formats.naming import Identifiers
 from webnn_graph.ir.graph import Node
-from webnn_graph.ir.naming import Identifiers
-from webnn_graph.ir.onnx.exporting import opsets_to_proto, schema_of, type_to_proto
+from webnn_graph.ir.onnx.protobuf.exporting import opsets_to_proto, schema_of, type_to_proto
 
 
 def upgraded(

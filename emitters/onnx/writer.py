@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 
 from webnn_graph.emitters.onnx.kernels import kernel_type
-from webnn_graph.ir.naming import Identifiers
-from webnn_graph.ir.onnx.exporting import element_type
+from webnn_graph.ir.formats.naming import Identifiers
+from webnn_graph.ir.onnx.protobuf.exporting import element_type
 from webnn_graph.ir.tensors import ArrayTensor, Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, Shape, numpy_type
 

@@ -11,10 +11,10 @@ from webnn_graph.emitters.webnn.describing import describe
 from webnn_graph.emitters.webnn.json_form import json_chunks
 from webnn_graph.emitters.webnn.text_form import text_chunks
 from webnn_graph.emitters.weights import write_weights
-from webnn_graph.ir.document import Document, Notes
 from webnn_graph.ir.errors import Error
+from webnn_graph.ir.formats.document import Document, Notes
+from webnn_graph.ir.formats.weight_files import first_file, manifest_candidates, weights_candidates
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.weight_files import first_file, manifest_candidates, weights_candidates
 
 
 @register_emitter(".json", default_target="rustnn")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from webnn_graph.emitters.webnn.size_names import SizeNames
-from webnn_graph.ir.document import (
+from webnn_graph.ir.errors import Error, Unsupported
+from webnn_graph.ir.formats.document import (
     NON_FINITE,
     BytesInit,
     Constant,
@@ -19,9 +20,8 @@ from webnn_graph.ir.document import (
     Statement,
     WeightsInit,
 )
-from webnn_graph.ir.errors import Error, Unsupported
+from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.naming import FileNames
 from webnn_graph.ir.operator import OPERATORS, Operator
 from webnn_graph.ir.sizes import Expr
 from webnn_graph.ir.tensors import FileTensor, Tensor

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from webnn_graph.ir.document import JSON_FORMAT, NOTES_KEY, Document
+from webnn_graph.ir.formats.document import JSON_FORMAT, NOTES_KEY, Document
 from webnn_graph.ir.tensors import Tensor
 
 DECIMALS = [str(byte) for byte in range(256)]

@@ -2,8 +2,8 @@
 
 import re
 
-from webnn_graph.ir.document import DynamicSize
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.formats.document import DynamicSize
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.sizes import (
     MAX_SIZE,

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from webnn_graph.emitters.webnn.json_form import byte_list
-from webnn_graph.ir.document import (
+from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.formats.document import (
     IDENTIFIER,
     SHORT_TYPES,
     Constant,
@@ -16,7 +17,6 @@ from webnn_graph.ir.document import (
     Statement,
     result_names,
 )
-from webnn_graph.ir.errors import Unsupported
 
 NAME = re.compile(IDENTIFIER)
 BARE_OPERAND = re.compile(f"(?!true|false|null){IDENTIFIER}")

@@ -10,8 +10,8 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 from webnn_graph.frontends.ir_text.inference import type_results
 from webnn_graph.frontends.ir_text.literals import Sizes, listed_tensor, stored_tensor, text_of
 from webnn_graph.ir.errors import Error, InvalidGraph, require, suggestion
+from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.printer import LITERALS
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
 from webnn_graph.ir.sizes.constraints import record_constraint
 from webnn_graph.ir.sizes.ratio import Ratio

@@ -6,8 +6,8 @@ from webnn_graph.frontends.base import register_frontend
 from webnn_graph.frontends.onnx.skimming import skim
 from webnn_graph.ir.errors import Error, InvalidGraph
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.onnx.importing import import_model
-from webnn_graph.ir.onnx.protobuf import messages
+from webnn_graph.ir.onnx.protobuf.importing import import_model
+from webnn_graph.ir.onnx.protobuf.messages import messages
 
 LFS_POINTER = b"version https://git-lfs"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from webnn_graph.ir.errors import InvalidGraph
-from webnn_graph.ir.onnx.tensor_import import IN_MODEL_FILE
+from webnn_graph.ir.onnx.protobuf.tensor_import import IN_MODEL_FILE
 
 # The fields, by number, through which a message can hold a tensor.
 NESTED = {

@@ -14,8 +14,14 @@ from webnn_graph.frontends.webnn.spellings import respell
 from webnn_graph.frontends.webnn.weights import MAX_ELEMENTS, Weights, constant_tensor
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.document import NOTES_KEY, Declaration, Document, Statement, result_names
 from webnn_graph.ir.errors import Error, InvalidGraph, require, suggestion
+from webnn_graph.ir.formats.document import (
+    NOTES_KEY,
+    Declaration,
+    Document,
+    Statement,
+    result_names,
+)
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.memory import without_garbage_collection
 from webnn_graph.ir.types import STAND_IN_TYPES, WEBNN_TYPES, TensorType

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from webnn_graph.ir.document import BytesInit, ScalarInit
 from webnn_graph.ir.errors import require
+from webnn_graph.ir.formats.document import BytesInit, ScalarInit
 from webnn_graph.ir.tensors import (
     ArrayTensor,
     ComputedTensor,

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from webnn_graph.frontends.webnn.source import Source
-from webnn_graph.ir.document import NOTES_KEY, Document
 from webnn_graph.ir.errors import Error, require
+from webnn_graph.ir.formats.document import NOTES_KEY, Document
 from webnn_graph.ir.sizes import (
     MAX_SIZE,
     Dimension,

@@ -5,7 +5,7 @@ from typing import Any
 
 from webnn_graph.frontends.webnn.schema import checked
 from webnn_graph.frontends.webnn.source import Source
-from webnn_graph.ir.document import JSON_FORMAT, NOTES_KEY, Document, Notes
+from webnn_graph.ir.formats.document import JSON_FORMAT, NOTES_KEY, Document, Notes
 from webnn_graph.ir.memory import without_garbage_collection
 
 

@@ -9,8 +9,8 @@ import lark
 from lark import Token
 
 from webnn_graph.frontends.webnn.source import Source, finite_float, load_json
-from webnn_graph.ir.document import IDENTIFIER, NOTES_KEY, SHORT_TYPES
 from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.formats.document import IDENTIFIER, NOTES_KEY, SHORT_TYPES
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
 FULL_TYPES = {short: full for full, short in SHORT_TYPES.items()}

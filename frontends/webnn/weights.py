@@ -10,11 +10,9 @@ from typing import Any, Literal, NotRequired, TypedDict
 from webnn_graph.frontends.webnn.constants import inline_tensor, stored_tensor
 from webnn_graph.frontends.webnn.schema import checked
 from webnn_graph.frontends.webnn.source import Source, refuse_lfs_pointer
-from webnn_graph.ir.document import Constant, Notes
 from webnn_graph.ir.errors import Error, InvalidGraph, require, suggestion
-from webnn_graph.ir.tensors import DerivedTensor, FileTensor, Tensor
-from webnn_graph.ir.types import FOUR_BIT_TYPES, Array, TensorType, byte_length
-from webnn_graph.ir.weight_files import (
+from webnn_graph.ir.formats.document import Constant, Notes
+from webnn_graph.ir.formats.weight_files import (
     PACKED_4_BIT,
     SAFETENSORS,
     SAFETENSORS_TYPES,
@@ -24,6 +22,8 @@ from webnn_graph.ir.weight_files import (
     manifest_candidates,
     weights_candidates,
 )
+from webnn_graph.ir.tensors import DerivedTensor, FileTensor, Tensor
+from webnn_graph.ir.types import FOUR_BIT_TYPES, Array, TensorType, byte_length
 
 MAX_ELEMENTS = 2**36  # of one constant
 

@@ -1,1 +1,1 @@
-"""The ONNX operators, a file per family, and the bridge between protobuf and the IR."""
+"""ONNX operators: how a rule registers and runs, the rules, and the bridge to protobuf."""

@@ -10,7 +10,7 @@ import numpy as np
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.onnx.importing import attribute_value, import_function
+from webnn_graph.ir.onnx.protobuf.importing import attribute_value, import_function
 from webnn_graph.ir.onnx.rules import known
 from webnn_graph.ir.types import numpy_type
 
@@ -87,7 +87,7 @@ def _is_random(schema: onnx.defs.OpSchema) -> bool:
 
 
 def _proto(node: Node, opsets: Mapping[str, int]) -> onnx.NodeProto:
-    from webnn_graph.ir.onnx.exporting import node_to_proto
+    from webnn_graph.ir.onnx.protobuf.exporting import node_to_proto
 
     inputs = ["" if x is None else f"input{i}" for i, x in enumerate(node.inputs)]
     outputs = [x.name and f"output{i}" for i, x in enumerate(node.outputs)]

@@ -24,7 +24,12 @@ Argument = Value | Sequence[Any] | float
 
 MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 MAX_ARGUMENT_BYTES = 1 << 26
-RULES: Registry[Rule] = Registry("ONNX operator", "webnn_graph.ir.onnx", extensible=True)
+RULES: Registry[Rule] = Registry(
+    "ONNX operator",
+    "webnn_graph.ir.onnx.standard",
+    "webnn_graph.ir.onnx.microsoft",
+    extensible=True,
+)
 
 
 def rule(*op_types: str, domain: str = "") -> Callable[[R], R]:

@@ -18,7 +18,9 @@ class NodeQuirk(NamedTuple):
 
 
 QUIRKS: Registry[NodeQuirk | GraphCure] = Registry(
-    "quirk", "webnn_graph.passes.legalize", extensible=True
+    "quirk",
+    *(f"webnn_graph.passes.legalize.{room}" for room in ("general", "rustnn", "chromium")),
+    extensible=True,
 )
 
 

@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import webnn_graph
-from webnn_graph.ir.printer import print_graph
+from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.pipelines.diffs import changed_lines
 from webnn_graph.pipelines.loading import load_pipeline
 

@@ -10,7 +10,7 @@ from webnn_graph.ir.sizes import Dimension, evaluate, parse_size
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.legalize import Legalize
-from webnn_graph.passes.legalize.limits import violations
+from webnn_graph.passes.legalize.general.limits import violations
 
 RUNS = {"b": 2, "n": 5, "past": 3}, {"b": 1, "n": 4, "past": 0}, {"b": 3, "n": 9, "past": 1}
 

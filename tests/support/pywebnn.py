@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from webnn_graph.frontends.webnn import read_graph
-from webnn_graph.ir.naming import FileNames
+from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.runtime.contracts import ShapeContract
 from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
 

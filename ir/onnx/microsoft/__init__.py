@@ -1,0 +1,1 @@
+"""The rules for ONNX Runtime's own operators, the domain com.microsoft."""

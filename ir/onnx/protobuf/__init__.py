@@ -1,0 +1,1 @@
+"""The bridge between ONNX's protobuf messages and the IR."""

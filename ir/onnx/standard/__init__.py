@@ -1,0 +1,1 @@
+"""The rules for ONNX's standard operators, a file per family."""

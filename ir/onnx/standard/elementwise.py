@@ -1,0 +1,211 @@
+"""Arithmetic, logic, casts and activations."""
+
+import functools
+import math
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
+from webnn_graph.ir.onnx.rules import Argument, is_known, rule, rules_by_name, scalar
+from webnn_graph.ir.types import is_float, value_range
+
+SAME_OPERATOR = {
+    **{x: x.lower() for x in ("Add", "Sub", "Mul", "Div", "Neg", "Abs", "Sign", "Relu", "Where")},
+    **{x: x.lower() for x in ("Exp", "Log", "Sqrt", "Reciprocal", "Erf", "Sin", "Cos", "Tan")},
+    **{x: x.lower() for x in ("Tanh", "Sigmoid", "Softplus", "Softsign", "Equal", "Greater")},
+    **{x: f"logical{x}" for x in ("And", "Or", "Xor", "Not")},
+    **{"Less": "lesser", "LessOrEqual": "lesserOrEqual", "GreaterOrEqual": "greaterOrEqual"},
+    **{"HardSwish": "hardSwish", "IsNaN": "isNaN"},
+}
+
+
+def _same(name: str, *inputs: Value) -> Value:
+    result: Value = getattr(ops, name)(*inputs)
+    return result
+
+
+def _rounding(name: str, X: Value) -> Value:
+    return _same(name, X) if is_float(X.dtype) else X
+
+
+def _variadic(name: str, *inputs: Value) -> Value:
+    return functools.reduce(getattr(ops, name), inputs)
+
+
+rules_by_name(_same, SAME_OPERATOR)
+rules_by_name(_rounding, {"Floor": "floor", "Ceil": "ceil", "Round": "roundEven"})
+rules_by_name(_variadic, {"Sum": "add", "Max": "max", "Min": "min"})
+
+
+@rule("Identity")
+def identity(input: Value) -> Value:
+    return input
+
+
+@rule("Dropout")
+def dropout(
+    data: Value, ratio: Argument | None = 0.5, training_mode: Value | None = None, *, seed: int = 0
+) -> list[Value]:
+    if training_mode and scalar(training_mode) and (ratio is None or scalar(ratio)):
+        raise Unsupported("it is random in training mode. Export the model for inference.")
+    return [data, ops.full(data.shape, True, "bool")]
+
+
+@rule("Cast")
+def cast(input: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
+    return _cast(input, element_type(to))
+
+
+@rule("CastLike")
+def cast_like(
+    input: Value, target_type: Value, *, saturate: int = 1, round_mode: str = "up"
+) -> Value:
+    return _cast(input, target_type.dtype)
+
+
+def _cast(x: Value, dtype: str) -> Value:
+    if dtype in ("int16", "uint16") and x.dtype not in (dtype, "bool", "uint8"):
+        least = value_range(dtype)[0]  # these are held in int32, which would not wrap around
+        x = floor_remainder(ops.cast(x, "int32") - least, ops.constant(2**16, "int32")) + least
+    return ops.cast(x, dtype)
+
+
+@rule("Mean")
+def mean(*inputs: Value) -> Value:
+    return _variadic("add", *inputs) / len(inputs)
+
+
+@rule("Pow")
+def power(X: Value, Y: Value) -> Value:
+    dtype = "float32" if is_float(Y.dtype) and not is_float(X.dtype) else X.dtype
+    return ops.cast(ops.cast(X, dtype) ** ops.cast(Y, dtype), X.dtype)
+
+
+@rule("Mod")
+def modulo(A: Value, B: Value, *, fmod: int = 0) -> Value:
+    if fmod:
+        return _remainder(A, B)
+    a, b = A.content, B.content
+    if a and b and (a.is_symbolic or b.is_symbolic) and not is_float(A.dtype):
+        return ops.constant(a.array() % b.array(), A.dtype)
+    return floor_remainder(A, B)
+
+
+def floor_remainder(a: Value, b: Value) -> Value:
+    """The remainder with the sign of the divisor, as Python's."""
+    rest = _remainder(a, b)
+    if a.dtype.startswith("u"):
+        return rest
+    return ops.where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest)
+
+
+def _remainder(a: Value, b: Value) -> Value:
+    """The remainder with the sign of the dividend, as C's."""
+    if not is_float(a.dtype):
+        return a - a / b * b
+    dividend, divisor = (ops.abs(ops.cast(x, "float32")) for x in (a, b))
+    rest = dividend
+    for _ in range(2):  # each round settles 23 bits of the quotient
+        quotient = ops.roundEven(rest / divisor)
+        # The product is taken in halves that are exact, or its rounding would swamp the result.
+        for left in _halves(quotient):
+            for right in _halves(divisor):
+                rest = rest - left * right
+    rest = ops.where(rest < 0, rest + divisor, rest)
+    return ops.where(dividend < divisor, a, ops.cast(rest, a.dtype) * ops.sign(a))
+
+
+def _halves(x: Value) -> tuple[Value, Value]:
+    scaled = x * 4096 + x
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+@rule("Clip")
+def clip(input: Value, min: Value | float | None = None, max: Value | float | None = None) -> Value:
+    if is_float(input.dtype) and not input.content and all(map(_is_number, (min, max))):
+        low = -math.inf if min is None else scalar(min)
+        high = math.inf if max is None else scalar(max)
+        if low <= high:
+            return ops.clamp(input, minValue=low, maxValue=high)
+    raised = input if min is None else ops.max(input, _as_scalar(min))
+    return raised if max is None else ops.min(raised, _as_scalar(max))
+
+
+def _is_number(bound: Value | float | None) -> bool:
+    return not isinstance(bound, Value) or is_known(bound)
+
+
+def _as_scalar(bound: Value | float) -> Value | float:
+    return ops.reshape(bound, []) if isinstance(bound, Value) else bound
+
+
+@rule("IsInf")
+def is_infinite(X: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Value:
+    if detect_negative and detect_positive:
+        return ops.isInfinite(X)
+    if detect_negative or detect_positive:
+        return ops.isInfinite(X) & (X > 0 if detect_positive else X < 0)
+    return ops.full(X.shape, False, "bool")
+
+
+@rule("PRelu")
+def prelu(X: Value, slope: Value) -> Value:
+    return ops.prelu(X, slope)
+
+
+@rule("LeakyRelu")
+def leaky_relu(X: Value, *, alpha: float = 0.01) -> Value:
+    return ops.leakyRelu(X, alpha=alpha)
+
+
+@rule("Elu")
+def elu(X: Value, *, alpha: float = 1.0) -> Value:
+    return ops.elu(X, alpha=alpha)
+
+
+@rule("Selu")
+def selu(
+    X: Value, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323
+) -> Value:
+    return ops.elu(X, alpha=alpha) * gamma
+
+
+@rule("Celu")
+def celu(X: Value, *, alpha: float = 1.0) -> Value:
+    return ops.where(X > 0, X, (ops.exp(X / alpha) - 1) * alpha)
+
+
+@rule("HardSigmoid")
+def hard_sigmoid(X: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return ops.hardSigmoid(X, alpha=alpha, beta=beta)
+
+
+@rule("ThresholdedRelu")
+def thresholded_relu(X: Value, *, alpha: float = 1.0) -> Value:
+    return ops.where(alpha < X, X, 0)
+
+
+@rule("Shrink")
+def shrink(input: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
+    x = input if is_float(input.dtype) else ops.cast(input, "float32")
+    return ops.cast(ops.where(x < -lambd, x + bias, ops.where(x > lambd, x - bias, 0)), input.dtype)
+
+
+@rule("Gelu")
+def gelu(X: Value, *, approximate: str = "none") -> Value:
+    if approximate == "none":
+        return ops.gelu(X)
+    scale = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2 * u)
+    return X * ops.sigmoid(X * (X * X * (0.044715 * scale) + scale))
+
+
+@rule("Mish")
+def mish(X: Value) -> Value:
+    return X * ops.tanh(ops.softplus(X))
+
+
+@rule("Swish")
+def swish(X: Value, *, alpha: float = 1.0) -> Value:
+    return X * ops.sigmoid(X if alpha == 1 else X * alpha)

@@ -1,0 +1,1 @@
+"""Cures for what Chromium lacks, gets wrong or runs slowly."""

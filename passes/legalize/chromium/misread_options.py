@@ -1,0 +1,59 @@
+"""Operators that Chromium has, but gets wrong or fails to build with some of their options."""
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.target import Target
+from webnn_graph.passes.legalize.base import quirk
+from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
+from webnn_graph.passes.legalize.nodes import precomputed
+from webnn_graph.passes.legalize.spelling import pad_axis_by_axis
+from webnn_graph.passes.rewriting import Replacement, rebuilt
+
+GATE_AXES = {"weight": -2, "recurrentWeight": -2, "bias": -1, "recurrentBias": -1}
+
+
+@quirk("no-edge-padding", "webnn.pad")
+def gather_edges(node: Node, target: Target) -> Replacement:
+    is_edge = node.attrs.get("mode") == "edge"
+    return pad_axis_by_axis(node.operands[0], **options_of(node)) if is_edge else None
+
+
+@quirk("positions-lose-kept-axis", "webnn.argMax", "webnn.argMin")
+def restore_kept_axis(node: Node, target: Target) -> Replacement:
+    if not node.attrs.get("keepDimensions"):
+        return None
+    return ops.reshape(rebuilt(node, node.inputs, keepDimensions=False)[0], node.output.shape)
+
+
+@quirk("nearest-rounds-otherwise", "webnn.resample2d")
+def gather_nearest(node: Node, target: Target) -> Replacement:
+    """Every way of rounding agrees where each element is merely repeated."""
+    sizes = zip(node.operands[0].shape, node.output.shape, strict=True)
+    if node.attrs.get("mode") == "linear" or all(new % old == 0 for old, new in sizes):
+        return None
+    return resample_by_gathers(node)
+
+
+@quirk("prelu-broadcasts-one-way", "webnn.prelu")
+def expand_prelu_input(node: Node, target: Target) -> Replacement:
+    x, slope = node.operands
+    if x.shape == node.output.shape:
+        return None
+    return ops.prelu(ops.expand(x, node.output.shape), slope)
+
+
+@quirk("no-ifgo-layout", "webnn.lstm", "webnn.lstmCell")
+def reorder_gates(node: Node, target: Target) -> Replacement:
+    if node.attrs.get("layout") != "ifgo":
+        return None
+
+    def reordered(weights: Value, axis: int) -> Value:
+        i, f, g, o = ops.split(weights, 4, axis)
+        return precomputed(ops.concat([i, o, f, g], axis))
+
+    operands = [
+        reordered(x, GATE_AXES[role]) if x and role in GATE_AXES else x
+        for role, x in zip(OPERATORS[node.op].operands, node.inputs, strict=False)
+    ]
+    return rebuilt(node, operands, layout="iofg")

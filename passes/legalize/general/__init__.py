@@ -1,0 +1,1 @@
+"""Legalizations for any target: its types and ranks, and the sizes that files can hold."""

@@ -1,0 +1,87 @@
+"""Computes a node in a type that the target has for it, where that changes no result."""
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.target import Target
+from webnn_graph.ir.types import fits, is_float, value_range
+from webnn_graph.passes.families import COMPARISONS, QUANTIZATION, SELECTIONS, SELECTORS, family
+from webnn_graph.passes.legalize.general.integers import CONSTRUCTIONS
+from webnn_graph.passes.legalize.general.limits import Fault, allows_type, limit_of, roles
+from webnn_graph.passes.legalize.general.ranges import Ranges
+from webnn_graph.passes.legalize.spelling import quantization_by_arithmetic
+from webnn_graph.passes.rewriting import Replacement, rebuilt
+
+INTEGERS = ("int32", "int64", "int8", "uint8")  # in order of preference
+POSITIONS = family("argMax argMin")
+# Floating point gives these exactly, on the integers that it holds; casting truncates a quotient.
+UNROUNDED = SELECTIONS + COMPARISONS + POSITIONS + family("abs clamp div pad relu sign triangular")
+# These give the same bits whether the top one is a sign or not.
+SIGN_BLIND = family(
+    "add concat cumulativeSum equal expand gather gatherElements gatherND identity mul notEqual "
+    "reduceSum reshape reverse scatterElements scatterND slice split sub tile transpose "
+    "triangular where"
+)
+
+
+def in_allowed_type(node: Node, fault: Fault, target: Target) -> Replacement:
+    if fault.role == "indices":
+        return _with_other_indices(node, fault)
+    if node.op in POSITIONS and fault.role == "output":
+        other = "int32" if fault.value.dtype == "int64" else "int64"
+        if not allows_type(fault.limit, other):
+            return None
+        return ops.cast(rebuilt(node, node.inputs, outputDataType=other)[0], fault.value.dtype)
+    if node.op in QUANTIZATION and not is_float(fault.value.dtype):
+        return quantization_by_arithmetic(node)
+    if node.op == "webnn.cast":
+        return None
+    if carrier := _carrier(node, fault.value.dtype, target):
+        return _computed_in(node, fault.value.dtype, carrier)
+    if node.op in CONSTRUCTIONS and not is_float(fault.value.dtype):
+        return CONSTRUCTIONS[node.op](*node.inputs, **options_of(node))
+    return None
+
+
+def _with_other_indices(node: Node, fault: Fault) -> Replacement:
+    for dtype in "int32", "int64":
+        if allows_type(fault.limit, dtype):
+            return rebuilt(node, [node.inputs[0], ops.cast(fault.value, dtype), *node.inputs[2:]])
+    return None
+
+
+def _data(node: Node, dtype: str) -> list[tuple[str, Value]]:
+    """The operands and results that change with the type that the node computes in."""
+    has_own_result_type = OPERATORS[node.op].is_predicate or node.op in POSITIONS
+    fixed = (*SELECTORS, "output") if has_own_result_type else SELECTORS
+    return [(role, x) for role, x in roles(node) if x.dtype == dtype and role not in fixed]
+
+
+def _carrier(node: Node, dtype: str, target: Target) -> str | None:
+    name, data = node.op.removeprefix("webnn."), _data(node, dtype)
+    floats = ("float32",) if is_float(dtype) or node.op in UNROUNDED else ()
+    offered = [
+        candidate
+        for candidate in (floats if is_float(dtype) else INTEGERS + floats)
+        if data
+        and all(allows_type(limit_of(target, name, role), candidate) for role, _ in data)
+        and allows_type(limit_of(target, "cast", "input"), candidate)
+    ]
+    for candidate in offered:
+        if is_float(dtype) or fits(value_range(dtype), candidate):
+            return candidate
+        if node.op in SIGN_BLIND and dtype == f"u{candidate}":
+            return candidate
+    ranges = Ranges()
+    return next((c for c in offered if all(fits(ranges.of(x), c) for _, x in data)), None)
+
+
+def _computed_in(node: Node, dtype: str, carrier: str) -> list[Value]:
+    operator = OPERATORS[node.op]
+    names = ["inputs"] * len(node.inputs) if operator.is_variadic else operator.operands
+    operands = [
+        ops.cast(x, carrier) if x and x.dtype == dtype and role not in SELECTORS else x
+        for role, x in zip(names, node.inputs, strict=False)
+    ]
+    results = zip(rebuilt(node, operands), node.outputs, strict=True)
+    return [ops.cast(new, old.dtype) for new, old in results]

@@ -1,0 +1,95 @@
+"""Sound bounds on the elements of integer tensors."""
+
+import itertools
+import operator
+from collections.abc import Callable, Mapping
+
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import OPERATORS
+from webnn_graph.ir.sizes import lower_bound, upper_bound
+from webnn_graph.ir.tensors import Tensor
+from webnn_graph.ir.types import fits, is_float, value_range
+from webnn_graph.passes.families import SELECTIONS, SELECTORS
+from webnn_graph.passes.legalize.general.limits import roles
+
+Range = tuple[float, float]
+MAX_DEPTH = 40  # how far back one question looks
+AT_CORNERS: dict[str, Callable[..., float]] = {
+    "webnn.add": operator.add,
+    "webnn.sub": operator.sub,
+    "webnn.mul": operator.mul,
+    "webnn.neg": operator.neg,
+    "webnn.min": min,
+    "webnn.max": max,
+    "webnn.cast": lambda x: x,
+    "webnn.relu": lambda x: max(x, 0),
+}
+
+
+class Ranges:
+    """Answers from the operators that made a value, and remembers."""
+
+    def __init__(self, given: Mapping[Value, Range] | None = None) -> None:
+        self._known = dict(given or {})
+
+    def of(self, value: Value, depth: int = MAX_DEPTH) -> Range:
+        if value not in self._known:
+            found = None if is_float(value.dtype) or not depth else self._derive(value, depth)
+            # What overflows wraps around, to anywhere.
+            is_sound = found and fits(found, value.dtype)
+            self._known[value] = found if found and is_sound else value_range(value.dtype)
+        return self._known[value]
+
+    def _derive(self, value: Value, depth: int) -> Range | None:
+        if not (node := value.producer):
+            return _of_content(value.content) if value.content and value.content.count else None
+        if OPERATORS[node.op].is_predicate:
+            return 0, 1
+        operands = [
+            self.of(x, depth - 1) for role, x in roles(node) if role not in (*SELECTORS, "output")
+        ]
+        return _of_result(node, operands)
+
+
+def _of_content(content: Tensor) -> Range:
+    if content.is_symbolic:
+        sizes = content.array().ravel().tolist()
+        return min(map(lower_bound, sizes)), max(map(upper_bound, sizes))
+    return _hull(*((int(block.min()), int(block.max())) for block in content.blocks()))
+
+
+def _of_result(node: Node, operands: list[Range]) -> Range | None:
+    if node.op in AT_CORNERS:
+        corners = [AT_CORNERS[node.op](*x) for x in itertools.product(*operands)]
+        return min(corners), max(corners)
+    if node.op in SELECTIONS:
+        return _hull(*operands)
+    if node.op == "core.iota":
+        return 0, upper_bound(node.output.count)
+    low, high = operands[0]
+    magnitude = max(-low, high)
+    match node.op.removeprefix("webnn."):
+        case "argMax" | "argMin":
+            return 0, upper_bound(node.operands[0].shape[node.attrs["axis"]])
+        case "abs":
+            return 0, magnitude
+        case "sign":
+            return -1, 1
+        case "div":
+            return _hull((low, high), (0, 0)) if operands[1][0] >= 0 else (-magnitude, magnitude)
+        case "clamp":
+            least, most = node.attrs.get("minValue", low), node.attrs.get("maxValue", high)
+            return min(max(low, least), most), max(min(high, most), least)
+        case "pad" | "triangular":
+            return _hull((low, high), (node.attrs.get("value", 0),) * 2)
+        case "reduceSum" | "cumulativeSum":
+            shape = node.operands[0].shape
+            axes = [node.attrs["axis"]] if "axis" in node.attrs else node.attrs.get("axes")
+            for axis in range(len(shape)) if axes is None else axes:
+                low, high = low * upper_bound(shape[axis]), high * upper_bound(shape[axis])
+            return _hull((low, high), (0, 0))
+    return None
+
+
+def _hull(*ranges: Range) -> Range:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)

@@ -1,0 +1,1 @@
+"""Cures for what rustnn lacks or gets wrong."""

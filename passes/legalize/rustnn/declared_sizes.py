@@ -1,0 +1,153 @@
+"""Rewrites away the sizes that rustnn would silently replace by their maximum."""
+
+from collections.abc import Sequence
+
+from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.patterns import producer
+from webnn_graph.ir.sizes import (
+    Dimension,
+    Expr,
+    Size,
+    dimensions_of,
+    override_advice,
+    substitute,
+    upper_bound,
+)
+from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
+from webnn_graph.ir.target import Target
+from webnn_graph.ir.types import pad_rank
+from webnn_graph.passes.eliminate_dead_code import erase_unused_nodes
+from webnn_graph.passes.families import ELEMENTWISE, NORMALIZATIONS, REDUCTIONS, family
+from webnn_graph.passes.legalize.base import graph_quirk
+from webnn_graph.passes.legalize.general.dynamic_sizes import range_by_summing
+from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
+from webnn_graph.passes.legalize.nodes import listed, view
+from webnn_graph.passes.legalize.rustnn.factored_axes import on_factored_axes
+from webnn_graph.passes.legalize.rustnn.regrouping import reshape_by_gathering
+from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
+from webnn_graph.passes.legalize.spelling import (
+    gemm_by_matmul,
+    normalization_by_arithmetic,
+    pad_axis_by_axis,
+    quantization_by_arithmetic,
+    reverse_by_gathers,
+    slice_by_gathers,
+)
+from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
+
+# rustnn translates these without asking for the shapes of their operands.
+SHAPE_BLIND = (
+    ELEMENTWISE
+    + REDUCTIONS
+    + family(
+        "argMax argMin averagePool2d concat conv2d convTranspose2d cumulativeSum l2Pool2d matmul "
+        "maxPool2d softmax tile transpose triangular"
+    )
+)
+# These ask for the rank and for the sizes that they index, which `lost-shapes` can supply.
+INDEXING = family("gather gatherElements gatherND scatterElements scatterND")
+
+
+@graph_quirk("declared-sizes")
+def use_declared_sizes(graph: Graph, target: Target) -> None:
+    if not graph.dimensions:
+        return
+    resolver = Resolver(graph)
+
+    @rewrite()
+    def factored(node: Node) -> Replacement:
+        if node.op == "webnn.reshape":
+            source = producer(node.operands[0], "webnn.reshape")
+            return view(source.output, node.output.shape) if source else None
+        merged = [x for x in node.operands if producer(x, "webnn.reshape")]
+        merged += node.outputs if node.op == "webnn.expand" else ()
+        if any(resolver.is_product(size) for x in merged for size in x.shape):
+            return on_factored_axes(node, resolver)
+        return None
+
+    @rewrite()
+    def unnamed(node: Node) -> Replacement:
+        return _without_naming(node, resolver) if _is_at_risk(node, resolver) else None
+
+    apply_rewrites(graph, [range_by_summing, factored])
+    erase_unused_nodes(graph)
+    apply_rewrites(graph, [range_by_summing, unnamed])
+    _refuse([node for node in graph if _is_at_risk(node, resolver)], resolver)
+
+
+def _is_at_risk(node: Node, resolver: Resolver) -> bool:
+    if node.op in SHAPE_BLIND or node.op == "core.iota":
+        return False
+    if node.op == "webnn.reshape":
+        return bool(resolver.unresolved(node.output)) or _moves_empty_cache(node)
+    if node.op in INDEXING:
+        return not all(resolver.pieces(node.operands[0].shape[i]) for i in indexed_axes(node))
+    named = [*node.attrs.get("newShape", ()), *node.attrs.get("sizes", ())]
+    return any(map(resolver.unresolved, node.operands)) or not all(map(resolver.resolves, named))
+
+
+def indexed_axes(node: Node) -> Sequence[int]:
+    if node.op.endswith("ND"):
+        return range(int(node.operands[1].shape[-1]))
+    return [options_of(node)["axis"]]
+
+
+def _moves_empty_cache(node: Node) -> bool:
+    """A 0 in rustnn's `newShape` copies the size that the input has on that axis."""
+    old = node.operands[0].shape
+    return any(
+        old[axis : axis + 1] != (size,) and _is_cache_length(size)
+        for axis, size in enumerate(node.output.shape)
+    )
+
+
+def _is_cache_length(size: Size) -> bool:
+    def emptied(dimension: Dimension) -> Size:
+        return dimension.min if CACHE_LENGTH.search(dimension.name) else dimension.size
+
+    return isinstance(size, Expr) and upper_bound(substitute(size, emptied)) == 0
+
+
+def _without_naming(node: Node, resolver: Resolver) -> Value | None:
+    x, wanted = node.operands[0], node.output.shape
+    if node.op in NORMALIZATIONS:
+        return normalization_by_arithmetic(node)
+    match node.op.removeprefix("webnn."):
+        case "reshape":
+            return reshape_by_gathering(x, wanted, resolver)
+        case "expand":
+            pairs = zip(pad_rank(x.shape, len(wanted)), wanted, strict=True)
+            ones = resolver.ones([new if old == 1 else 1 for old, new in pairs], x.dtype)
+            return ones and x * ones
+        case "gemm":
+            return gemm_by_matmul(node)
+        case "resample2d":
+            return resample_by_gathers(node)
+        case "slice":
+            return slice_by_gathers(node, [True] * x.rank)
+        case "pad":
+            return pad_axis_by_axis(x, **options_of(node))
+        case "reverse":
+            return reverse_by_gathers(x, **options_of(node))
+        case "quantizeLinear" | "dequantizeLinear":
+            return quantization_by_arithmetic(node)
+    return None
+
+
+def _refuse(nodes: list[Node], resolver: Resolver) -> None:
+    if not nodes:
+        return
+    lines, blamed = [], []
+    for node in nodes:
+        values = [*node.outputs, *node.operands]
+        sizes = [size for x in values for size in resolver.unresolved(x)]
+        sizes += [size for size in node.attrs.get("sizes", ()) if not resolver.resolves(size)]
+        sizes = sizes or list(filter(_is_cache_length, node.output.shape))
+        lines.append(f"{node}: {sizes[0]}")
+        blamed += sizes
+    raise Unsupported(
+        f"rustnn cannot work out these sizes:{listed(list(dict.fromkeys(lines)))}\n"
+        f"{override_advice(dimensions_of(blamed))} Or use --target webnn, which can."
+    )

@@ -1,0 +1,99 @@
+"""Operators that rustnn drops parts of, or computes differently."""
+
+from webnn_graph.ir import ops, recurrence
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.target import Target
+from webnn_graph.passes.families import NORMALIZATIONS, QUANTIZATION, family
+from webnn_graph.passes.legalize.base import quirk
+from webnn_graph.passes.legalize.general.pools import pad_pools_explicitly
+from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
+from webnn_graph.passes.legalize.spelling import (
+    laid_along,
+    parameter_axes,
+    per_element,
+    quantization_by_arithmetic,
+    split_by_slices,
+)
+from webnn_graph.passes.legalize.wrapping import wrapping_quirk
+from webnn_graph.passes.rewriting import Replacement, rebuilt
+
+BEYOND_ANY_BYTE = 512
+WHOLE_IMAGE = {
+    "webnn.averagePool2d": "reduceMean",
+    "webnn.maxPool2d": "reduceMax",
+    "webnn.l2Pool2d": "reduceL2",
+}
+
+
+@quirk("drops-optional-operands", "webnn.gemm", *NORMALIZATIONS)
+def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
+    required = OPERATORS[node.op].required_operands
+    if len(node.inputs) <= required:
+        return None
+    x = rebuilt(node, node.inputs[:required])[0]
+    if node.op == "webnn.gemm":
+        beta, addend = options_of(node)["beta"], node.operands[2]
+        return x + (addend if beta == 1 else addend * beta)
+    scale, bias = (*node.inputs[required:], None)[:2]
+    axes = parameter_axes(node)
+    x = x * laid_along(scale, axes, x.rank) if scale else x
+    return x + laid_along(bias, axes, x.rank) if bias else x
+
+
+@quirk("static-blocks", *QUANTIZATION)
+def quantize_dynamic_blocks(node: Node, target: Target) -> Value | None:
+    x, scale, _ = node.operands
+    has_blocks = any(n not in (1, extent) for n, extent in zip(scale.shape, x.shape, strict=True))
+    return quantization_by_arithmetic(node) if has_blocks and not x.known_type.is_static else None
+
+
+@quirk("no-recurrent-operators", *family("gru gruCell lstm lstmCell"))
+def unroll_recurrence(node: Node, target: Target) -> list[Value]:
+    return recurrence.decompose(node.op.removeprefix("webnn."), node.inputs, node.attrs)
+
+
+@quirk("no-split", "webnn.split")
+def slice_each_part(node: Node, target: Target) -> list[Value]:
+    return split_by_slices(node)
+
+
+@quirk("resamples-from-corners", "webnn.resample2d")
+def resample_from_centres(node: Node, target: Target) -> Value | None:
+    """Corners and centres agree for whole factors, and rustnn rounds no other factor right."""
+    x, axes = node.operands[0], list(node.attrs.get("axes", (2, 3)))
+    if x.dtype != "float32" or axes != [2, 3]:
+        return resample_by_gathers(node)
+    if "sizes" not in node.attrs:
+        is_right = all(scale % 1 == 0 for scale in node.attrs.get("scales", ()))
+    else:
+        sides = zip(x.shape, node.output.shape, strict=True)
+        is_right = x.known_type.is_static and (
+            node.attrs.get("mode") == "linear" or all(new % old == 0 for old, new in sides)
+        )
+    return None if is_right else resample_by_gathers(node)
+
+
+@quirk("onnx-pooling", *WHOLE_IMAGE)
+def pool_as_specified(node: Node, target: Target) -> Replacement:
+    """ONNX drops a window that starts in the padding, and wants a static window that exceeds it."""
+    options = options_of(node)
+    window, padding = options["windowDimensions"], options["padding"] or [0] * 4
+    if window is None and not any(padding):
+        axes = [options["layout"].index(side) for side in "hw"]
+        reduce = OPERATORS[f"webnn.{WHOLE_IMAGE[node.op]}"]
+        return reduce(node.operands[0], axes=axes, keepDimensions=True)
+    rounds_up = options["outputShapeRounding"] == "ceil" or options["outputSizes"]
+    loses_dilations = node.op != "webnn.maxPool2d" and max(options["dilations"] or [1]) > 1
+    is_mostly_padding = not window or max(padding[:2]) >= window[0] or max(padding[2:]) >= window[1]
+    if rounds_up or loses_dilations or is_mostly_padding:
+        return pad_pools_explicitly(node, target)
+    return None
+
+
+@wrapping_quirk("quantize-overflows", "webnn.quantizeLinear")
+def bound_quantized_values(node: Node) -> Value:
+    """rustnn passes through int32 before it saturates, which huge values do not survive."""
+    x, scale, zero = node.operands
+    reach = ops.abs(per_element(scale, x)) * BEYOND_ANY_BYTE
+    return ops.quantizeLinear(ops.min(ops.max(x, -reach), reach), scale, zero)

@@ -1,0 +1,54 @@
+"""`reshape` as a gather, which does not have to name the sizes of its result."""
+
+from collections.abc import Sequence
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.graph import Value
+from webnn_graph.ir.sizes import Size, simplify
+from webnn_graph.ir.types import product, with_size
+from webnn_graph.passes.legalize.nodes import precomputed
+from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
+
+
+def reshape_by_gathering(x: Value, shape: Sequence[Size], resolver: Resolver) -> Value | None:
+    """Axes that the reshape leaves whole go to the end, and the others are looked up."""
+    old, new = _whole_axes(x.shape), _whole_axes(shape)
+    kept = [key for key in new if key in old]
+    sources, places = [old[key] for key in kept], [new[key] for key in kept]
+    moved = [axis for axis in range(x.rank) if axis not in sources]
+    made = [axis for axis in range(len(shape)) if axis not in places]
+    before, after = [x.shape[axis] for axis in moved], [shape[axis] for axis in made]
+    if not all(map(resolver.pieces, before + after)):
+        return None
+    x = ops.transpose(x, moved + sources)
+    if moved:
+        x = ops.gatherND(x, precomputed(coordinates(_counting(after, resolver), before)))
+    else:
+        x = x * ops.full([1] * len(shape), 1, x.dtype)
+    return ops.transpose(x, map((made + places).index, range(len(shape))))
+
+
+def _whole_axes(shape: Sequence[Size]) -> dict[tuple[Size, Size], int]:
+    """The axes of more than one element, by their size and that of all before them."""
+    sizes = list(map(simplify, shape))
+    return {(product(sizes[:axis]), n): axis for axis, n in enumerate(sizes) if n != 1}
+
+
+def _counting(shape: list[Size], resolver: Resolver) -> Value:
+    """0, 1, 2 ... in `shape`, with one more axis of size 1."""
+    rank = len(shape) + 1
+    total = ops.full([1] * rank, 0, "int64")
+    for axis, size in enumerate(shape):
+        if size != 1 and (ones := resolver.ones(with_size([1] * rank, axis, size), "int64")):
+            total = total * size + ops.cumulativeSum(ones, axis=axis, exclusive=True)
+    return total
+
+
+def coordinates(index: Value, shape: Sequence[Size]) -> Value:
+    """Flat positions in `shape` as coordinates. These replace a last axis of size 1."""
+    found = []
+    for size in shape[:0:-1]:
+        quotient = index / ops.max(ops.constant(size, index.dtype), 1)
+        found.append(index - quotient * size)
+        index = quotient
+    return ops.concat([index, *found[::-1]], -1)
