@@ -6,8 +6,8 @@ from typing import Any
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
+from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.integer_products import matmul_integer_to_float
 from webnn_graph.ir.sizes import equal
 

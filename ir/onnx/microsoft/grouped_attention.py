@@ -3,9 +3,9 @@
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.microsoft.fused_attention import refuse
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule, sizes
+from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.normalization import rms_normalization
 from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal
 
