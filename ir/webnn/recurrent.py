@@ -1,15 +1,15 @@
-"""Recurrent layers and their cells. `ir.recurrence` says what they compute."""
+"""Recurrent layers and their cells. `ir.decompositions.recurrence` says what they compute."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from webnn_graph.ir import recurrence
 from webnn_graph.ir.builder import Builder, constant
+from webnn_graph.ir.decompositions import recurrence
+from webnn_graph.ir.decompositions.recurrence import Weights
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import Operator, operator
-from webnn_graph.ir.recurrence import Weights
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape, float_type

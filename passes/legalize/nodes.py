@@ -24,11 +24,6 @@ def as_results(node: Node, values: Sequence[Value]) -> list[Value]:
     return [view(x, old.shape) for x, old in zip(values, node.outputs, strict=True)]
 
 
-def precomputed(x: Value) -> Value:
-    """A constant in place of `x`, if its content is known."""
-    return Value.holding(x.content) if x.content and not x.is_constant else x
-
-
 def listed(refusals: Sequence[str], most: int = 10) -> str:
     """One indented line each, for an error message."""
     more = [f"and {len(refusals) - most} more"] if len(refusals) > most else []

@@ -6,12 +6,14 @@ from typing import Any
 
 from webnn_graph.emitters.onnx.translation import Site, translates
 from webnn_graph.emitters.onnx.writer import Term
+from webnn_graph.ir.decompositions.pooling import pool_by_padding
 from webnn_graph.ir.sizes import Size
-from webnn_graph.ir.types import is_float, value_range
+from webnn_graph.ir.types import is_float
 from webnn_graph.ir.webnn.images import permutation, rearranged
 from webnn_graph.ir.webnn.pooling import pool_geometry
 from webnn_graph.ir.windows import Window, windows_of
 
+POOLS = {"averagePool2d": "AveragePool", "maxPool2d": "MaxPool", "l2Pool2d": "LpPool"}
 REPEATING = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 
 
@@ -82,19 +84,21 @@ def _conv_transpose2d(
     return _laid_out(site, result, "nchw", inputLayout)
 
 
-def _pool(op_type: str, site: Site, x: Term, *, layout: str, **options: Any) -> Term:
+def _pool(name: str, op_type: str, site: Site, x: Term, *, layout: str, **options: Any) -> Term:
     extents = _extents(x.shape, layout)
     windows, counts = pool_geometry(extents, **options)
-    images = _laid_out(site, x, layout, "nchw")
     if [x._replace(stride=1) for x in windows] == [Window(extent) for extent in extents]:
-        result = _pool_whole(op_type, site, images)
-    else:
-        # ONNX's own rounding up drops a window that starts in the padding; more padding does not.
-        windows = [
-            x if count == x.places(extent) else x._replace(after=x.after + x.stride - 1)
-            for x, extent, count in zip(windows, extents, counts, strict=True)
-        ]
-        result = _pool_windows(op_type, site, images, extents, windows)
+        result = _pool_whole(op_type, site, _laid_out(site, x, layout, "nchw"))
+        return _laid_out(site, result, "nchw", layout)
+    # ONNX's own rounding up drops a window that starts in the padding; more padding does not.
+    windows = [
+        x if count == x.places(extent) else x._replace(after=x.after + x.stride - 1)
+        for x, extent, count in zip(windows, extents, counts, strict=True)
+    ]
+    if any(max(w.before, w.after) >= (w.size if w.dilation == 1 else 1) for w in windows):
+        # A window can lie wholly in the padding, which ONNX Runtime refuses or divides by 0 for.
+        return site.inline(lambda y: [pool_by_padding(name, y, windows, layout)], [x])[0]
+    result = site.op(op_type, _laid_out(site, x, layout, "nchw"), **_attributes(windows))
     return _laid_out(site, result, "nchw", layout)
 
 
@@ -104,30 +108,8 @@ def _pool_whole(op_type: str, site: Site, x: Term) -> Term:
     return site.op("ReduceMax" if op_type == "MaxPool" else "ReduceL2", x, site.vector(2, 3))
 
 
-def _pool_windows(
-    op_type: str, site: Site, x: Term, extents: Sequence[Size], windows: Sequence[Window]
-) -> Term:
-    attributes = _attributes(windows)
-    if all(max(w.before, w.after) < (w.size if w.dilation == 1 else 1) for w in windows):
-        return site.op(op_type, x, **attributes)
-    # A window can lie wholly in the padding, which ONNX Runtime refuses or divides by 0 for.
-    top, left, bottom, right = attributes.pop("pads")
-
-    def pooled(images: Term) -> Term:
-        fill = value_range(x.dtype)[0] if op_type == "MaxPool" else 0
-        padded = site.op("Pad", images, site.vector(0, 0, top, left, 0, 0, bottom, right), fill)
-        return site.op(op_type, padded, **attributes)
-
-    if op_type != "AveragePool":
-        return pooled(x)
-    covered = pooled(site.full((1, 1, *extents), 1, "float32"))
-    divisor = site.op("Where", site.op("Equal", covered, 0), 1, covered)
-    return site.op("Div", pooled(site.cast(x, "float32")), divisor)
-
-
-translates("averagePool2d")(partial(_pool, "AveragePool"))
-translates("maxPool2d")(partial(_pool, "MaxPool"))
-translates("l2Pool2d")(partial(_pool, "LpPool"))
+for _name, _op_type in POOLS.items():
+    translates(_name)(partial(_pool, _name, _op_type))
 
 
 @translates("resample2d")

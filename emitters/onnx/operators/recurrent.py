@@ -7,8 +7,8 @@ import numpy as np
 
 from webnn_graph.emitters.onnx.translation import Site, translates
 from webnn_graph.emitters.onnx.writer import Term
+from webnn_graph.ir.decompositions.recurrence import decompose
 from webnn_graph.ir.operator import OPERATORS
-from webnn_graph.ir.recurrence import decompose
 from webnn_graph.ir.sizes import maximum
 
 GATE_ORDERS = {"GRU": "zrn", "LSTM": "iofg"}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import rule, sizes
-from webnn_graph.ir.onnx.standard.sliding import margins
 from webnn_graph.ir.sizes import Size, maximum
 from webnn_graph.ir.webnn.checks import check_length, check_rank
 from webnn_graph.ir.webnn.images import permutation

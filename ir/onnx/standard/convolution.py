@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import margins
+from webnn_graph.ir.decompositions.pooling import tap_views, webnn_options, with_padding
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import ints, rule, sizes
@@ -11,11 +13,7 @@ from webnn_graph.ir.onnx.standard.sliding import (
     Ints,
     centred,
     declared_windows,
-    margins,
     sliding_windows,
-    tap_views,
-    webnn_options,
-    with_padding,
 )
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import product, with_size

@@ -5,21 +5,19 @@ from functools import reduce
 from typing import Any
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported, require
-from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.rules import output_count, rule, sizes
-from webnn_graph.ir.onnx.standard.normalization import widened
-from webnn_graph.ir.onnx.standard.sliding import (
-    SAME,
-    Ints,
-    declared_windows,
-    margins,
-    sliding_windows,
+from webnn_graph.ir.decompositions.movement import margins
+from webnn_graph.ir.decompositions.pooling import (
+    pool_by_padding,
     tap_views,
     webnn_options,
     with_padding,
 )
-from webnn_graph.ir.operator import Operator
+from webnn_graph.ir.errors import Unsupported, require
+from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.rules import output_count, rule, sizes
+from webnn_graph.ir.onnx.standard.normalization import widened
+from webnn_graph.ir.onnx.standard.sliding import SAME, Ints, declared_windows, sliding_windows
+from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import product, value_range, with_size
 from webnn_graph.ir.windows import Window
@@ -41,15 +39,19 @@ def _rounded_up(window: Window, extent: Size) -> Window:
     return window._replace(after=max(widest.after, window.after))
 
 
-def _pool(pool2d: Operator, x: Value, windows: Sequence[Window]) -> Value:
+def _pool(name: str, x: Value, windows: Sequence[Window]) -> Value:
+    """The WebNN pool `name`, over any number of axes. The padding does not count."""
     if len(windows) == 2:
-        return pool2d(x, windowDimensions=[int(w.size) for w in windows], **webnn_options(windows))
+        if not _has_plain_padding(windows):
+            return pool_by_padding(name, x, windows)
+        sizes = [int(w.size) for w in windows]
+        return OPERATORS[f"webnn.{name}"](x, windowDimensions=sizes, **webnn_options(windows))
     for axis, window in enumerate(windows, 2):  # every pool can be taken one axis at a time
         shape = x.shape
         planes = ops.reshape(
             x, (shape[0], product(shape[1:axis]), shape[axis], product(shape[axis + 1 :]))
         )
-        pooled = _pool(pool2d, planes, [window, Window(1)])
+        pooled = _pool(name, planes, [window, Window(1)])
         x = ops.reshape(pooled, with_size(shape, axis, pooled.shape[2]))
     return x
 
@@ -57,15 +59,6 @@ def _pool(pool2d: Operator, x: Value, windows: Sequence[Window]) -> Value:
 def _has_plain_padding(windows: Sequence[Window]) -> bool:
     """Runtimes want a pool's padding fixed, and smaller than its window."""
     return all(w.has_fixed_padding and max(w.before, w.after) < w.size for w in windows)
-
-
-def _average(x: Value, windows: Sequence[Window]) -> Value:
-    """The padding does not count."""
-    if _has_plain_padding(windows):
-        return _pool(ops.averagePool2d, x, windows)
-    ones = ops.full((1, 1, *x.shape[2:]), 1, x.dtype)
-    total, share = (_average(*with_padding(y, windows)) for y in (x, ones))
-    return total / ops.where(share > 0, share, 1)
 
 
 @rule("AveragePool")
@@ -83,7 +76,7 @@ def average_pool(
     declared = sliding_windows(x, kernel_shape, auto_pad, pads, strides, dilations)
     windows = _rounded(x, declared, auto_pad, ceil_mode)
     if not count_include_pad:
-        return _average(x, windows)
+        return _pool("averagePool2d", x, windows)
     if windows != declared and not pads:
         raise Unsupported(
             "with count_include_pad and ceil_mode but no pads, ONNX's reference counts what a "
@@ -91,7 +84,7 @@ def average_pool(
         )
     pairs = zip(windows, declared, strict=True)
     overhanging = [w._replace(before=0, after=w.after - d.after) for w, d in pairs]
-    return _average(with_padding(x, declared)[0], overhanging)
+    return _pool("averagePool2d", with_padding(x, declared)[0], overhanging)
 
 
 @rule("LpPool")
@@ -110,9 +103,9 @@ def lp_pool(
     windows = _rounded(x, declared, auto_pad, ceil_mode)
     x, windows = with_padding(x, windows)
     if p == 2:
-        return _pool(ops.l2Pool2d, x, windows)
+        return _pool("l2Pool2d", x, windows)
     require(p > 0, "p must be positive")
-    total = _average(ops.abs(widened(x)) ** p, windows) * product(kernel_shape)
+    total = _pool("averagePool2d", ops.abs(widened(x)) ** p, windows) * product(kernel_shape)
     return ops.cast(total ** (1 / p), x.dtype)
 
 
@@ -131,8 +124,7 @@ def max_pool(
     declared = sliding_windows(x, kernel_shape, auto_pad, pads, strides, dilations)
     windows = _rounded(x, declared, auto_pad, ceil_mode)
     lowest = value_range(x.dtype)[0]
-    source = (x, windows) if _has_plain_padding(windows) else with_padding(x, windows, lowest)
-    y = _pool(ops.maxPool2d, *source)
+    y = _pool("maxPool2d", x, windows)
     if output_count() == 1:
         return [y]
     places = ops.reshape(ops.arange(x.count, "int32"), x.shape)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from webnn_graph.ir import ops, recurrence
+from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions import recurrence
+from webnn_graph.ir.decompositions.recurrence import Activation, State, Step, Weights
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known, rule
 from webnn_graph.ir.onnx.standard.quantization import dequantize, dynamic_quantize
 from webnn_graph.ir.operator import Operator
-from webnn_graph.ir.recurrence import Activation, State, Step, Weights
 from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape
 from webnn_graph.ir.webnn.recurrent import GRU_GATES, LSTM_GATES, state_types
 

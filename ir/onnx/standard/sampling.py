@@ -6,13 +6,14 @@ from functools import reduce
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx import rules
 from webnn_graph.ir.onnx.rules import rule
 from webnn_graph.ir.onnx.standard.convolution import conv, kernel_of
 from webnn_graph.ir.onnx.standard.interpolation import LINEAR, clamped, cubic, neighbours, ramp
-from webnn_graph.ir.onnx.standard.sliding import Ints, declared_windows, margins
+from webnn_graph.ir.onnx.standard.sliding import Ints, declared_windows
 from webnn_graph.ir.sizes import Size, maximum
 from webnn_graph.ir.types import product, with_size
 from webnn_graph.ir.webnn.checks import check_rank, check_shape

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
 from webnn_graph.ir.onnx.rules import Argument, opset, rule, scalar, sizes
 from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.interpolation import ramp
-from webnn_graph.ir.onnx.standard.sliding import margins
 from webnn_graph.ir.sizes import Size, assume_at_least
 from webnn_graph.ir.tensors import MAX_COMPUTED_BYTES
 from webnn_graph.ir.webnn.checks import check_rank, check_shape

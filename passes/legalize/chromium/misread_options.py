@@ -1,13 +1,13 @@
 """Operators that Chromium has, but gets wrong or fails to build with some of their options."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
+from webnn_graph.ir.decompositions.movement import pad_axis_by_axis
+from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import OPERATORS, options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
-from webnn_graph.passes.legalize.nodes import precomputed
-from webnn_graph.passes.legalize.spelling import pad_axis_by_axis
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 GATE_AXES = {"weight": -2, "recurrentWeight": -2, "bias": -1, "recurrentBias": -1}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import triangular_by_mask
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import uniform_value
@@ -10,7 +11,6 @@ from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float
 from webnn_graph.passes.families import family
 from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.spelling import triangular_by_mask
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import rebuilt
 

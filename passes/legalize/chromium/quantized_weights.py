@@ -3,6 +3,8 @@
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
+from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.packing import NibbleTensor, bytes_of
 from webnn_graph.ir.patterns import producer, uniform_value
@@ -11,8 +13,6 @@ from webnn_graph.ir.tensors import DerivedTensor
 from webnn_graph.ir.types import fits, value_range
 from webnn_graph.passes.families import QUANTIZATION
 from webnn_graph.passes.legalize.base import graph_quirk, quirk
-from webnn_graph.passes.legalize.nodes import precomputed
-from webnn_graph.passes.legalize.spelling import quantization_by_arithmetic
 from webnn_graph.passes.rewriting import apply_rewrites, rewrite
 
 SIGN_BITS = np.uint8(0x88)  # flipping them subtracts 8 from both halves of a byte

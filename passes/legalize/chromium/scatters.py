@@ -3,13 +3,13 @@
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Size, upper_bound
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import product
 from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.nodes import precomputed
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 
 

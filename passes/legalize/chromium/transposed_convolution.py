@@ -1,6 +1,7 @@
 """convTranspose2d for runtimes that have it only without groups, dilation and padding."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Size, maximum
@@ -9,7 +10,6 @@ from webnn_graph.ir.types import product, with_size
 from webnn_graph.ir.webnn.images import permutation, rearranged
 from webnn_graph.ir.windows import Window, windows_of
 from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.nodes import precomputed
 
 UNSUPPORTED = {"groups", "dilations", "padding", "outputPadding", "outputSizes"}
 

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.errors import Unsupported
-from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.operator import options_of
-from webnn_graph.ir.sizes import Expr, dimensions_of, override_advice, simplify
-from webnn_graph.ir.target import Target
-from webnn_graph.passes.legalize.base import graph_quirk
-from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
-from webnn_graph.passes.legalize.general.sizes_as_data import ramp, tensor_of_sizes
-from webnn_graph.passes.legalize.spelling import (
+from webnn_graph.ir.decompositions.movement import (
     pad_axis_by_axis,
     slice_by_gathers,
     split_by_slices,
     tile_by_expanding,
     triangular_by_mask,
 )
+from webnn_graph.ir.decompositions.resampling import resample_by_gathers
+from webnn_graph.ir.decompositions.sizes import ramp, tensor_of_sizes
+from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.sizes import Expr, dimensions_of, override_advice, simplify
+from webnn_graph.ir.target import Target
+from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
 
 WRITABLE = {"webnn.reshape": "newShape", "webnn.expand": "newShape", "webnn.slice": "sizes"}

@@ -1,15 +1,15 @@
 """Computes a node in a type that the target has for it, where that changes no result."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.integers import CONSTRUCTIONS
+from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import OPERATORS, options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import fits, is_float, value_range
 from webnn_graph.passes.families import COMPARISONS, QUANTIZATION, SELECTIONS, SELECTORS, family
-from webnn_graph.passes.legalize.general.integers import CONSTRUCTIONS
 from webnn_graph.passes.legalize.general.limits import Fault, allows_type, limit_of, roles
 from webnn_graph.passes.legalize.general.ranges import Ranges
-from webnn_graph.passes.legalize.spelling import quantization_by_arithmetic
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 INTEGERS = ("int32", "int64", "int8", "uint8")  # in order of preference

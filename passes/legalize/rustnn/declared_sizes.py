@@ -2,6 +2,14 @@
 
 from collections.abc import Sequence
 
+from webnn_graph.ir.decompositions.layers import gemm_by_matmul, normalization_by_arithmetic
+from webnn_graph.ir.decompositions.movement import (
+    pad_axis_by_axis,
+    reverse_by_gathers,
+    slice_by_gathers,
+)
+from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
+from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
@@ -22,19 +30,10 @@ from webnn_graph.passes.eliminate_dead_code import erase_unused_nodes
 from webnn_graph.passes.families import ELEMENTWISE, NORMALIZATIONS, REDUCTIONS, family
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.dynamic_sizes import range_by_summing
-from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
 from webnn_graph.passes.legalize.nodes import listed, view
 from webnn_graph.passes.legalize.rustnn.factored_axes import on_factored_axes
 from webnn_graph.passes.legalize.rustnn.regrouping import reshape_by_gathering
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
-from webnn_graph.passes.legalize.spelling import (
-    gemm_by_matmul,
-    normalization_by_arithmetic,
-    pad_axis_by_axis,
-    quantization_by_arithmetic,
-    reverse_by_gathers,
-    slice_by_gathers,
-)
 from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
 
 # rustnn translates these without asking for the shapes of their operands.

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.layers import gemm_by_matmul
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Size
@@ -17,7 +18,6 @@ from webnn_graph.passes.families import ELEMENTWISE, QUANTIZATION, REDUCTIONS, f
 from webnn_graph.passes.legalize.nodes import as_results, view
 from webnn_graph.passes.legalize.rustnn.regrouping import coordinates
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
-from webnn_graph.passes.legalize.spelling import gemm_by_matmul
 from webnn_graph.passes.rewriting import rebuilt
 
 ALONG_ONE_AXIS = family("argMax argMin concat cumulativeSum gatherElements scatterElements softmax")

@@ -1,20 +1,17 @@
 """Operators that rustnn drops parts of, or computes differently."""
 
-from webnn_graph.ir import ops, recurrence
+from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions import recurrence
+from webnn_graph.ir.decompositions.layers import laid_along, parameter_axes
+from webnn_graph.ir.decompositions.movement import split_by_slices
+from webnn_graph.ir.decompositions.quantization import per_element, quantization_by_arithmetic
+from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import OPERATORS, options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.families import NORMALIZATIONS, QUANTIZATION, family
 from webnn_graph.passes.legalize.base import quirk
 from webnn_graph.passes.legalize.general.pools import pad_pools_explicitly
-from webnn_graph.passes.legalize.general.resampling import resample_by_gathers
-from webnn_graph.passes.legalize.spelling import (
-    laid_along,
-    parameter_axes,
-    per_element,
-    quantization_by_arithmetic,
-    split_by_slices,
-)
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.sizes import Size, simplify
 from webnn_graph.ir.types import product, with_size
-from webnn_graph.passes.legalize.nodes import precomputed
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 
 

@@ -1,13 +1,14 @@
 """`resample2d` as gathers, for any sizes and types."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import is_float
-from webnn_graph.passes.legalize.nodes import precomputed
 
 
 def resample_by_gathers(node: Node) -> Value:
+    """A `resample2d` as one gather for each axis, or two and their weighted sum if linear."""
     x, dtype = node.operands[0], node.output.dtype
     is_linear = node.attrs.get("mode") == "linear"
     x = ops.cast(x, "float32") if is_linear else x

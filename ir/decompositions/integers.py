@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.movement import reverse_by_gathers, triangular_by_mask
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.types import product, value_range
 from webnn_graph.ir.webnn import movement
-from webnn_graph.passes.legalize.spelling import reverse_by_gathers, triangular_by_mask
 
 # float32 estimates a quotient to 21 bits. Scaled by this, the estimate never overshoots.
 SHORT_OF_ONE = 1 - 2.0**-20

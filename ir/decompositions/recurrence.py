@@ -31,6 +31,7 @@ def _affine(weight: Value, bias: Value | None) -> Activation:
 
 
 def rnn_step(weights: Weights, activations: Sequence[Activation]) -> Step:
+    """One time step of a plain recurrent layer."""
     recur = _affine(weights.recurrent, weights.recurrent_bias)
     return lambda x, state: [activations[0](x + recur(state[0]))]
 
@@ -38,6 +39,7 @@ def rnn_step(weights: Weights, activations: Sequence[Activation]) -> Step:
 def gru_step(
     weights: Weights, activations: Sequence[Activation], reset_after: bool, layout: str = "zrn"
 ) -> Step:
+    """One time step of a GRU. `layout` is the order of its gates in the weights."""
     gate, squash = activations
     size, bias = weights.recurrent.shape[1], weights.recurrent_bias
     parts = [2 * size, size]

@@ -1,0 +1,44 @@
+"""Normalizations and `gemm` as arithmetic."""
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import options_of
+
+
+def parameter_axes(node: Node) -> list[int]:
+    """The axes of a normalization's input that its scale and bias run along."""
+    options = options_of(node)
+    if node.op == "webnn.layerNormalization":
+        return list(node.attrs.get("axes", range(1, node.output.rank)))
+    return [options["axis"] if "axis" in options else options["layout"].index("c")]
+
+
+def laid_along(parameter: Value, axes: list[int], rank: int) -> Value:
+    """A parameter whose axes are `axes` of the input, ready to broadcast."""
+    ordered = ops.transpose(parameter, map(axes.index, sorted(axes)))
+    first = min(axes, default=rank)
+    return ops.unsqueeze(ordered, *(i - first for i in range(first, rank) if i not in axes))
+
+
+def normalization_by_arithmetic(node: Node) -> Value:
+    """A normalization without scale and bias as `(x - mean) / sqrt(variance + epsilon)`."""
+    x, *statistics = (ops.cast(operand, "float32") for operand in node.operands)
+    axes, options = parameter_axes(node), options_of(node)
+    if statistics:
+        mean, variance = (laid_along(y, axes, x.rank) for y in statistics)
+        centred = x - mean
+    else:
+        axes = [options["layout"].index(side) for side in "hw"] if "layout" in options else axes
+        centred = x - ops.reduceMean(x, axes=axes, keepDimensions=True)
+        variance = ops.reduceMean(centred * centred, axes=axes, keepDimensions=True)
+    return ops.cast(centred / ops.sqrt(variance + options["epsilon"]), node.output.dtype)
+
+
+def gemm_by_matmul(node: Node) -> Value:
+    """A `gemm` without `c` as transposes, a `matmul` and a product."""
+    options = options_of(node)
+    a, b = (
+        ops.transpose(x, [1, 0]) if options[flag] else x
+        for x, flag in zip(node.operands, ("aTranspose", "bTranspose"), strict=True)
+    )
+    return a @ b if options["alpha"] == 1 else a @ b * options["alpha"]
