@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Option
+from webnn_graph.spelling import spell
 
 if TYPE_CHECKING:
     from webnn_graph.api import convert, load, run
 
 __all__ = ["Error", "convert", "load", "run"]
+
+Option.spelling = spell
 
 
 def __getattr__(name: str) -> Any:

@@ -130,7 +130,11 @@ class _Job:
         overrides = gather_overrides(options.dims or {}, file, self.path, graph.metadata, piped)
         return Settings(
             dims={name: value for name, (value, _) in overrides.items()},
-            dim_sources={name: source for name, (_, source) in overrides.items()},
+            dim_sources={
+                name: source
+                for name, (_, source) in overrides.items()
+                if name not in (options.dims or ())
+            },
             max_dims=merged.get("max_dims", {}),
             dynamic=merged.get("dynamic", False) or graph.is_bound,
             input_shapes=merged.get("input_shapes", {}),

@@ -5,7 +5,7 @@ from webnn_graph.frontends.base import register_frontend
 from webnn_graph.frontends.ir_text import parse_ir
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
+from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported
 from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.networks import to_networkx
@@ -25,6 +25,7 @@ __all__ = [
     "Node",
     "Output",
     "Pass",
+    "Remedy",
     "Settings",
     "TensorType",
     "Unsupported",

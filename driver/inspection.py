@@ -139,11 +139,11 @@ def _verdicts(graph: Graph, context: Context) -> dict[str, tuple[str, str | None
         is_typed = all(x.type for x in (*node.operands, *node.outputs) if x.users)
         reason = _refusal(node, graph, context) if is_typed else reason_blocked(node, graph)
         if reason or is_typed:
-            verdicts[node.op] = ("unsupported", reason) if reason else ("supported", None)
+            verdicts[node.op] = ("unsupported", str(reason)) if reason else ("supported", None)
     return verdicts
 
 
-def _refusal(node: Node, graph: Graph, context: Context) -> str | None:
+def _refusal(node: Node, graph: Graph, context: Context) -> Error | None:
     if node.subgraphs or any(
         x.dtype == "sequence" for x in (*node.operands, *node.outputs) if x.type
     ):
@@ -160,7 +160,7 @@ def _refusal(node: Node, graph: Graph, context: Context) -> str | None:
     try:
         run_pipeline(pipeline_of(LOWERING), alone, context)
     except Error as error:
-        return str(error)
+        return error
     return None
 
 

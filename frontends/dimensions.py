@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Option
 from webnn_graph.ir.sizes import checked_size
 
 WRAPPER = "freeDimensionOverrides"
@@ -19,7 +19,7 @@ def gather_overrides(
     from_pipeline: Overrides | None = None,
 ) -> Overrides:
     overrides = (from_pipeline or {}) | (_from_file(file) if file else {})
-    overrides |= _checked(given, "--override-dim")
+    overrides |= _checked(given, str(Option("dims")))
     if not overrides and model_path and (sidecar := sidecar_of(model_path)).exists():
         overrides = _from_file(sidecar)
     for key, text in metadata.items():

@@ -1,14 +1,63 @@
-"""The refusals that every layer shares."""
+"""The refusals that every layer shares. A refusal is data: its nodes, its cause, its remedies."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
+
+
+class Option:
+    """An option of a conversion, to be named in a message: `Option("max_dims", {"n": 8})`.
+
+    `keyword` is that of `convert`, and `...` stands for a value that the user must choose.
+    `str()` asks the driver, which alone knows whether the user types flags or keywords.
+    """
+
+    spelling: ClassVar[Callable[[Option], str]]
+
+    def __init__(self, keyword: str, value: Any = None) -> None:
+        self.keyword, self.value = keyword, value
+
+    def __str__(self) -> str:
+        return Option.spelling(self)
+
+
+class Remedy:
+    """What to do, with `{}` for its option: `Remedy("Use {}.", "target", "webnn")`."""
+
+    def __init__(self, advice: str, keyword: str = "", value: Any = None) -> None:
+        self.advice = advice
+        self.option = Option(keyword, value) if keyword else None
+
+    def __str__(self) -> str:
+        return self.advice.replace("{}", str(self.option), 1) if self.option else self.advice
 
 
 class Error(Exception):
-    """Base of every refusal. The message names the cause and, where there is one, the remedy."""
+    """Base of every refusal. Its message is the `cause`, followed by the `remedies`.
+
+    `nodes` are the nodes of the graph that it is about, where those are known.
+    """
+
+    def __init__(self, cause: object = "", *remedies: Remedy, nodes: Iterable[Any] = ()) -> None:
+        self.cause, self.remedies, self.nodes = str(cause), remedies, tuple(nodes)
+        advice = " ".join(map(str, remedies))
+        gap = "\n" if "\n" in self.cause else " "
+        super().__init__(f"{self.cause}{gap}{advice}" if advice else self.cause)
+
+    @property
+    def blockers(self) -> Sequence[Error]:
+        """The separate reasons for this refusal. Most have just one: the refusal itself."""
+        return [self]
 
     def add_context(self, where: object) -> None:
-        """Put the file, node or pass in which it happened before the message."""
+        """Put the file or the pass in which it happened before the message."""
         self.args = (f"{where}: {self}",)
+
+    def blame(self, *nodes: Any) -> None:
+        """Record the nodes at which it happened, and put them before the message."""
+        self.nodes = nodes
+        self.add_context(", ".join(map(str, nodes)))
 
 
 class InvalidGraph(Error):
@@ -24,6 +73,7 @@ class Unsupported(Error):
 
 
 def require(condition: object, message: str) -> None:
+    """Refuse the graph as invalid unless `condition` holds."""
     if not condition:
         raise InvalidGraph(message)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.errors import Error, Option, Remedy, suggestion
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.sizes import (
     MAX_SIZE,
@@ -26,6 +26,8 @@ from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
 Known = dict[str, tuple[int, str]]  # name -> value and source
+DIMS, MAX_DIMS = Option("dims"), Option("max_dims")
+INPUT_SHAPES, BIND_INPUTS = Option("input_shapes"), Option("bind_inputs")
 BATCH_NAMES = ("batch_size", "batch", "n", "b")
 FALLBACKS = ("batch default", "default bound", "unresolved")
 DEFAULT_BOUNDS = {"past|seq|length|^[st]$": 4096, "batch|^[bn]$": 8, "": 65535}
@@ -43,29 +45,32 @@ class BindDimensions(Pass):
             _check_nothing_to_bind(graph, settings)
             return
         if settings.max_dims and not settings.dynamic:
-            raise Error("--max-dim bounds a dynamic size. Add --experimental-dynamic-inputs.")
+            raise Error(f"{MAX_DIMS} bounds a dynamic size.", Remedy("Add {}.", "dynamic", True))
         arrays = {
-            name: _as_array(data, _input(graph, name, "--bind-input"), graph)
+            name: _as_array(data, _input(graph, name, BIND_INPUTS), graph)
             for name, data in settings.bound_inputs.items()
         }
         names = [dimension.name for dimension in graph.dimensions]
-        known = {
-            name: (settings.dims[key], settings.dim_sources.get(key, "--override-dim"))
-            for name in names
-            if (key := _key_for(name, settings.dims))
+        keys = {name: key for name in names if (key := _key_for(name, settings.dims))}
+        known = {name: (settings.dims[key], str(DIMS)) for name, key in keys.items()}
+        # Values from files and metadata are defaults, which the shape of an input beats.
+        defaults = {
+            name: (known.pop(name)[0], settings.dim_sources[key])
+            for name, key in keys.items()
+            if key in settings.dim_sources
         }
         for name, shape in settings.input_shapes.items():
-            _match_shape(graph, name, shape, "--input-shape", known)
+            _match_shape(graph, name, shape, INPUT_SHAPES, known)
         for name, array in arrays.items():
-            if array.ndim or _input(graph, name, "--bind-input").type is None:
-                _match_shape(graph, name, array.shape, "--bind-input", known)
-        sizes = _resolve(names, known, context)
+            if array.ndim or _input(graph, name, BIND_INPUTS).type is None:
+                _match_shape(graph, name, array.shape, BIND_INPUTS, known)
+        sizes = _resolve(names, defaults | known, context)
         _check_unused(names, context)
         for value in graph.inputs:
             if value.type is None:
                 raise Error(
-                    f"The input {value.name!r} declares no shape. "
-                    f"Give it one with --input-shape {value.name}=1,2,3."
+                    f"The input {value.name!r} declares no shape.",
+                    Remedy("Give it one with {}.", "input_shapes", {value.name: [1, 2, 3]}),
                 )
             resolved = (substitute(size, lambda d: sizes[d.name]) for size in value.shape)
             value.type = TensorType(value.dtype, tuple(resolved))
@@ -87,30 +92,31 @@ def _key_for(name: str, given: Mapping[str, int]) -> str | None:
     return next((key for key in (name, name.lower()) if key in given), None)
 
 
-def _input(graph: Graph, name: str, flag: str) -> Value:
+def _input(graph: Graph, name: str, option: Option) -> Value:
     inputs = {value.name: value for value in graph.inputs}
     if name not in inputs:
-        raise Error(f"{flag}: the model has no input {name!r}.{suggestion(name, inputs)}")
+        raise Error(f"{option}: the model has no input {name!r}.{suggestion(name, inputs)}")
     return inputs[name]
 
 
-def _match_shape(graph: Graph, name: str, shape: Sequence[int], flag: str, known: Known) -> None:
-    value = _input(graph, name, flag)
-    shape = [checked_size(size, f"{flag}: each size of {name}") for size in shape]
+def _match_shape(
+    graph: Graph, name: str, shape: Sequence[int], option: Option, known: Known
+) -> None:
+    value = _input(graph, name, option)
+    shape = [checked_size(size, f"{option}: each size of {name}") for size in shape]
     if value.type is None:
         value.type = TensorType(graph.original_types.pop(name), tuple(shape))
     if len(shape) != value.rank:
-        raise Error(f"{flag}: {name} is {value.type}, so it cannot have the shape {shape}.")
+        raise Error(f"{option}: {name} is {value.type}, so it cannot have the shape {shape}.")
     for declared, size in zip(value.shape, shape, strict=True):
-        other, source = (declared, "the model") if isinstance(declared, int) else (size, flag)
+        other, source = (
+            (declared, "the model") if isinstance(declared, int) else (size, str(option))
+        )
         if isinstance(declared, Expr):
-            # The sidecar and the metadata are defaults, which any flag beats.
-            if not known.get(declared.name, (0, ""))[1].startswith("--"):
-                known[declared.name] = size, flag
-            other, source = known[declared.name]
+            other, source = known.setdefault(declared.name, (size, str(option)))
         if other != size:
             raise Error(
-                f"{flag}: {name} is {value.type}; {source} has {other} where {shape} has {size}."
+                f"{option}: {name} is {value.type}; {source} has {other} where {shape} has {size}."
             )
 
 
@@ -142,7 +148,7 @@ def _resolve(names: Sequence[str], known: Known, context: Context) -> dict[str, 
         if isinstance(size, int):
             context.dimensions[name] = checked_size(size, repr(name)), "its terms"
         elif key := _key_for(name, settings.max_dims):
-            assume_at_least(settings.max_dims[key], size, "--max-dim")
+            assume_at_least(settings.max_dims[key], size, str(MAX_DIMS))
     return sizes
 
 
@@ -162,7 +168,7 @@ def _bound(name: str, settings: Settings) -> tuple[int, str]:
     if not settings.dynamic:
         return MAX_SIZE, "unresolved"
     if key := _key_for(name, settings.max_dims):
-        return checked_size(settings.max_dims[key], f"--max-dim {key}"), "--max-dim"
+        return checked_size(settings.max_dims[key], f"{MAX_DIMS} {key}"), str(MAX_DIMS)
     matching = (x for pattern, x in DEFAULT_BOUNDS.items() if re.search(pattern, name.lower()))
     return next(matching), "default bound"
 
@@ -173,8 +179,7 @@ def _check_unused(names: Sequence[str], context: Context) -> None:
     spellings = {*names, *(name.lower() for name in names)}
     for key in (*settings.dims, *settings.max_dims):
         if key not in spellings:
-            flag = "--override-dim" if key in settings.dims else "--max-dim"
-            source = settings.dim_sources.get(key, flag)
+            source = settings.dim_sources.get(key, DIMS if key in settings.dims else MAX_DIMS)
             message = f"{source}: the model has no dimension {key!r}.{suggestion(key, names)}"
             if any(source in FALLBACKS for _, source in context.dimensions.values()):
                 raise Error(message)
@@ -191,7 +196,7 @@ def _as_array(data: Any, value: Value, graph: Graph) -> Array:
             return array
     except (OverflowError, TypeError, ValueError):
         pass
-    raise Error(f"--bind-input: {value.name} is {dtype}, which cannot hold the value given.")
+    raise Error(f"{BIND_INPUTS}: {value.name} is {dtype}, which cannot hold the value given.")
 
 
 def _bind_inputs(graph: Graph, arrays: Mapping[str, Array]) -> None:
@@ -200,8 +205,8 @@ def _bind_inputs(graph: Graph, arrays: Mapping[str, Array]) -> None:
     for value in bound:
         if lost := [d for d in dimensions_of(value.shape) if d not in graph.dimensions]:
             raise Error(
-                f"--bind-input: only {value.name} has the dimension {lost[0].name!r}. "
-                f"{override_advice(lost)}"
+                f"{BIND_INPUTS}: only {value.name} has the dimension {lost[0].name!r}.",
+                override_advice(lost),
             )
         with Builder(graph.end.next):
             value.replace_with(ops.full(value.shape, arrays[value.name], value.dtype))

@@ -1,11 +1,10 @@
 """Finds everything that stops a graph from being lowered, and says what would fix each."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.errors import Error, UnknownType
-from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.errors import Error, Remedy, UnknownType
+from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
 from webnn_graph.ir.onnx.rules import Unresolved
 from webnn_graph.ir.operator import OPERATORS
@@ -21,15 +20,20 @@ class Blocked(Error):
     """The model cannot be converted as it stands."""
 
     def __init__(
-        self, blockers: list[str], dimensions: Mapping[str, tuple[int, str]], cut: list[str]
+        self, blockers: list[Error], dimensions: Mapping[str, tuple[int, str]], cut: list[str]
     ) -> None:
         count = f"{len(blockers)} blocker{'s' * (len(blockers) > 1)}"
+        lines = [f"The model cannot be converted ({count}):", *(f"  - {x}" for x in blockers)]
         sizes = [f"{name}={n} ({by})" for name, (n, by) in dimensions.items() if by != "unresolved"]
-        message = "\n  - ".join([f"The model cannot be converted ({count}):", *blockers])
-        if cut:
-            message += f"\nA cut before these: --outputs {shlex.quote(','.join(cut[:CUT_NAMES]))}"
-        super().__init__(f"{message}\nSizes and bounds: {', '.join(sizes)}" if sizes else message)
-        self.blockers = blockers
+        if sizes:
+            lines.append(f"Sizes and bounds: {', '.join(sizes)}")
+        remedies = [Remedy("A cut before these: {}", "outputs", cut[:CUT_NAMES])] if cut else []
+        super().__init__("\n".join(lines), *remedies, nodes=(n for x in blockers for n in x.nodes))
+        self._blockers = blockers
+
+    @property
+    def blockers(self) -> list[Error]:
+        return self._blockers
 
 
 @register_pass("check-static")
@@ -41,17 +45,21 @@ class CheckStatic(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         blockers = [] if context.settings.dynamic else list(_unresolved_dimensions(graph))
-        blocked: dict[str, list[Node]] = {}
-        for node in graph:
-            if any(x.type is None and x.users for x in node.outputs) and (
-                reason := reason_blocked(node, graph)
-            ):
-                blocked.setdefault(reason, []).append(node)
-        for reason, nodes in blocked.items():
-            blockers.append(f"{', '.join(map(str, nodes))}: {reason}")
+        alike: dict[str, tuple[Error, list[Node]]] = {}  # nodes with one reason share a line
+        for node in filter(_lacks_a_type, graph):
+            if reason := reason_blocked(node, graph):
+                alike.setdefault(str(reason), (reason, []))[1].append(node)
+        for reason, nodes in alike.values():
+            reason.blame(*nodes)
+            blockers.append(reason)
         if blockers:
-            is_cut_advised = any("--outputs" in reason for reason in blocked)
-            raise Blocked(blockers, context.dimensions, _frontier(graph) if is_cut_advised else [])
+            options = {x.option.keyword for error in blockers for x in error.remedies if x.option}
+            cut = _frontier(graph) if "outputs" in options else []
+            raise Blocked(blockers, context.dimensions, cut)
+
+
+def _lacks_a_type(node: Node) -> bool:
+    return any(x.type is None and x.users for x in node.outputs)
 
 
 def _frontier(graph: Graph) -> list[str]:
@@ -59,25 +67,26 @@ def _frontier(graph: Graph) -> list[str]:
     read = (
         x
         for node in (*graph, graph.end)
-        if node is graph.end or any(y.type is None and y.users for y in node.outputs)
+        if node is graph.end or _lacks_a_type(node)
         for x in node.operands
     )
     return [x.name for x in dict.fromkeys(read) if x.type and x.producer and not x.content]
 
 
-def _unresolved_dimensions(graph: Graph) -> Iterator[str]:
+def _unresolved_dimensions(graph: Graph) -> Iterator[Error]:
     for dimension in graph.dimensions:
         inputs = [repr(x.name) for x in graph.inputs if dimension in dimensions_of(x.shape)]
         more = f" and {len(inputs) - EXAMPLES} more" * (len(inputs) > EXAMPLES)
-        yield (
+        yield Error(
             f"the dimension {dimension.name!r} of input {', '.join(inputs[:EXAMPLES])}{more} "
-            f"has no value. {override_advice([dimension])} "
-            "Or keep it dynamic, with --experimental-dynamic-inputs."
+            "has no value.",
+            override_advice([dimension]),
+            Remedy("Or keep it dynamic, with {}.", "dynamic", True),
         )
 
 
-def reason_blocked(node: Node, graph: Graph) -> str | None:
-    """None where the node only waits for one that is blocked itself."""
+def reason_blocked(node: Node, graph: Graph) -> Error | None:
+    """Why a node has no type. None where it only waits for one that is blocked itself."""
     try:
         with Builder(None, truth="bool"):
             if is_onnx(node):
@@ -87,16 +96,19 @@ def reason_blocked(node: Node, graph: Graph) -> str | None:
     except UnknownType:
         return None
     except Unresolved as error:
-        return f"{error}, but {cause}" if (cause := _cause(error.value, graph)) else None
+        return _explained(error, graph)
     except Error as error:
-        return str(error)
+        return error
     if all(x.type for x in node.operands):
-        return "its type is unknown. Run propagate-shapes after the pass that added it."
+        return Error(
+            "its type is unknown.", Remedy("Run propagate-shapes after the pass that added it.")
+        )
     return None
 
 
-def _cause(argument: Value, graph: Graph) -> str | None:
-    """The inputs and dimensions that keep an argument from being known."""
+def _explained(error: Unresolved, graph: Graph) -> Error | None:
+    """Names the inputs or dimensions that keep an argument from being known."""
+    argument = error.value
     inputs, dimensions, seen, pending = [], [], {argument}, [argument]
     while pending:
         value = pending.pop()
@@ -111,11 +123,13 @@ def _cause(argument: Value, graph: Graph) -> str | None:
             pending += (x for x in value.producer.operands if x not in seen)
             seen.update(value.producer.operands)
     if inputs:
-        flags = " ".join(f"--bind-input {shlex.quote(f'{x}=VALUE')}" for x in inputs)
-        return (
-            f"depends on the data of input {', '.join(map(repr, inputs))}. "
-            f"Add {flags}, or cut the model before it with --outputs."
+        return Error(
+            f"{error}, but depends on the data of input {', '.join(map(repr, inputs))}.",
+            Remedy("Add {}.", "bind_inputs", dict.fromkeys(inputs, ...)),
+            Remedy("Or cut the model before it with {}.", "outputs"),
         )
     if dimensions := list(dict.fromkeys(dimensions)):
-        return f"depends on {', '.join(x.name for x in dimensions)}. {override_advice(dimensions)}"
-    return "depends on data. Bind the inputs that decide it with --bind-input."
+        names = ", ".join(x.name for x in dimensions)
+        return Error(f"{error}, but depends on {names}.", override_advice(dimensions))
+    remedy = Remedy("Bind the inputs that decide it with {}.", "bind_inputs")
+    return Error(f"{error}, but depends on data.", remedy)

@@ -24,7 +24,7 @@ class Lower(Pass):
                 with Builder(node, truth="bool"):
                     results = apply_rule(node, graph.opsets) if node.is_used else []
             except Error as error:
-                error.add_context(node)
+                error.blame(node)
                 raise
             node.replace_with(results)
         graph.opsets = {}

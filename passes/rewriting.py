@@ -51,7 +51,7 @@ def _apply(candidate: Rewrite, node: Node) -> Node | None:
         try:
             result = candidate.function(node)
         except Error as error:
-            error.add_context(node)
+            error.blame(node)
             raise
     if result is None:
         while node.previous is not previous:

@@ -1,6 +1,6 @@
 """Cuts a model short, such as before a tail that WebNN cannot express."""
 
-from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.errors import Error, Option, suggestion
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.eliminate_dead_code import EliminateDeadCode
@@ -8,14 +8,15 @@ from webnn_graph.passes.eliminate_dead_code import EliminateDeadCode
 
 @register_pass("select-outputs")
 class SelectOutputs(Pass):
-    """Make the values that `--outputs` names the graph's outputs."""
+    """Make the values that the setting `outputs` names the graph's outputs."""
 
     def run(self, graph: Graph, context: Context) -> None:
         if names := context.settings.outputs:
             values = {x.name: x for node in graph for x in node.outputs} | graph.outputs
             for name in names:
                 if name not in values:
-                    raise Error(f"--outputs: no value is named {name!r}.{suggestion(name, values)}")
+                    hint = suggestion(name, values)
+                    raise Error(f"{Option('outputs')}: no value is named {name!r}.{hint}")
             graph.set_outputs({name: values[name] for name in names})
             # At once, or the tail's assumptions about sizes would bind what is left.
             EliminateDeadCode(inputs=False).run(graph, context)

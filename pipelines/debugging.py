@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from webnn_graph.emitters.staging import Staging
-from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.errors import Error, Option, Remedy, suggestion
 from webnn_graph.ir.formats.naming import NOT_WORD
 from webnn_graph.ir.formats.printer import Numbers, fingerprint, print_graph
 from webnn_graph.ir.formats.spill import Spill
@@ -46,7 +46,8 @@ def observers_for(
     known = [IMPORT, ALL, *(step.name for step in pipeline.steps)]
     for name in debugging.print_after:
         if name not in known:
-            raise Error(f"--print-after: the pipeline has no {name!r}.{suggestion(name, known)}")
+            hint = suggestion(name, known)
+            raise Error(f"{Option('print_after')}: the pipeline has no {name!r}.{hint}")
     observers: list[Observer] = []
     if debugging.print_after or debugging.print_changed or debugging.print_diff:
         observers.append(Prints(debugging))
@@ -86,7 +87,10 @@ class Dumps(Observer):
         stale += [self.folder / SIDE_FILE]
         sources = {path.resolve() for path in self.sources}
         if read := next((path for path in stale if path.resolve() in sources), None):
-            raise Error(f"--dump-ir would replace {read}, an input. Choose another folder.")
+            raise Error(
+                f"the dumps would replace {read}, an input.",
+                Remedy("Choose another folder for {}.", "dump_ir"),
+            )
         for path in stale:
             path.unlink(missing_ok=True)
 

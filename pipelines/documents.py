@@ -31,7 +31,8 @@ class Entry(NamedTuple):
         try:
             yield
         except Error as error:
-            raise self.error(str(error)) from error
+            error.add_context(self.location)
+            raise
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):

@@ -23,6 +23,9 @@ class Observer:
 
     def after_pass(self, step: Step, graph: Graph) -> None: ...
 
+    def failed(self, step: Step, graph: Graph, error: Error) -> None:
+        """In place of `after_pass`. Each of `error.blockers` has nodes, a cause and remedies."""
+
     def finished(self) -> None:
         """After the last pass, or the one that failed."""
 
@@ -51,9 +54,14 @@ def run_pipeline(
         for step in _schedule(pipeline, graph):
             for observer in observers:
                 observer.before_pass(step, graph)
-            _run(step, graph, context, done)
-            if verify_each or not step.is_stock:
-                _verify(step, graph, done)
+            try:
+                _run(step, graph, context, done)
+                if verify_each or not step.is_stock:
+                    _verify(step, graph, done)
+            except Error as error:
+                for observer in reversed(observers):
+                    observer.failed(step, graph, error)
+                raise
             for observer in reversed(observers):
                 observer.after_pass(step, graph)
             done.append(step)

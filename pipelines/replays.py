@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Option
 from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
@@ -33,7 +33,7 @@ def leave_replay(
         earlier = Pipeline(pipeline.name, failure.earlier)
         run_pipeline(earlier, source, Context(settings, load_target(target)))
     except Error:
-        return "The passes before it do not run twice alike. Use --dump-ir to keep the IR."
+        return f"The passes before it do not run twice alike. Keep the IR with {Option('dump_ir')}."
     folder = Path(tempfile.mkdtemp(prefix="webnn-graph-replay-"))
     ir, script = folder / "before.ir", folder / "replay.yaml"
     with closing(Spill(folder / SIDE_FILE, lambda path: path.open("ab"))) as spill:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from webnn_graph.cli.base import COMMANDS
 from webnn_graph.ir.errors import Error
+from webnn_graph.spelling import naming_flags
 
 DEBUG_HELP = "verify the IR after each pass, time the passes, and show tracebacks"
 
@@ -50,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     try:
-        arguments.run(arguments)
+        with naming_flags():
+            arguments.run(arguments)
     except (Error, OSError) as error:
         if arguments.debug:
             raise

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Mapping
 
 from webnn_graph.emitters.javascript.calls import Place
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.formats.weight_files import Entry
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.tensors import FileTensor, Tensor
@@ -34,7 +34,7 @@ class ExistingWeights:
         self._inline_bytes += content.nbytes
         if self._inline_bytes > MAX_INLINE_BYTES:
             raise Unsupported(
-                "The module needs weights that no manifest of this graph lists. "
-                "Add --output MODULE.js, which writes them beside it."
+                "The module needs weights that no manifest of this graph lists.",
+                Remedy("Add {}, which writes them beside it.", "output", "MODULE.js"),
             )
         return None

@@ -159,7 +159,7 @@ class _Exporter:
             try:
                 self._translate(node) if node.op in OPERATORS else self._copy(node)
             except Error as error:
-                error.add_context(node)
+                error.blame(node)
                 raise
 
     def _copy(self, node: Node) -> None:

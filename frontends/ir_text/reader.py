@@ -9,7 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 
 from webnn_graph.frontends.ir_text.inference import type_results
 from webnn_graph.frontends.ir_text.literals import Sizes, listed_tensor, stored_tensor, text_of
-from webnn_graph.ir.errors import Error, InvalidGraph, require, suggestion
+from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, require, suggestion
 from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
@@ -183,5 +183,8 @@ class _Reader:
                 file = self.folder / text_of(path)
                 return stored_tensor(self.sizes.type(type), file, int(offset))
             case Tree("elided"):
-                raise InvalidGraph("the elements were left out. Use --dump-ir or --output X.ir")
+                raise InvalidGraph(
+                    "the elements were left out.",
+                    Remedy("Use {}, or write an .ir file.", "dump_ir"),
+                )
         return self.sizes.size(syntax)

@@ -4,7 +4,7 @@ import inspect
 import itertools
 from collections.abc import Mapping, Sequence
 
-from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
+from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.fallbacks import evaluate_by_reference, function_body, schema_of
 from webnn_graph.ir.onnx.rules import APPLICATION, RULES, Application, Rule, Unresolved, is_known
@@ -78,8 +78,9 @@ def _translate(
     if is_constant and (results := evaluate_by_reference(node, inputs, opsets)):
         return results
     raise Unsupported(
-        "WebNN has no form of this operator. Cut the model before it with --outputs, "
-        "or add a rule for it in a plugin."
+        "WebNN has no form of this operator.",
+        Remedy("Cut the model before it with {}.", "outputs"),
+        Remedy("Or add a rule for it in a plugin."),
     )
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import keyword
 import math
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Remedy
 from webnn_graph.ir.sizes import bounds
 
 # Limits on one size, which repeated arithmetic could otherwise double at each step.
@@ -22,12 +21,12 @@ class Undecided(Error):
     def __init__(self, *sizes: Size, problem: str = "it needs a fixed value for") -> None:
         self.dimensions = dimensions_of(sizes)
         names = ", ".join(dimension.name for dimension in self.dimensions)
-        super().__init__(f"{problem} {names}. {override_advice(self.dimensions)}")
+        super().__init__(f"{problem} {names}.", override_advice(self.dimensions))
 
 
-def override_advice(dimensions: Iterable[Dimension]) -> str:
-    flags = (f"--override-dim {shlex.quote(f'{x.name}=N')}" for x in dimensions)
-    return f"Add {' '.join(flags)}."
+def override_advice(dimensions: Iterable[Dimension]) -> Remedy:
+    """The remedy of giving these dimensions fixed values."""
+    return Remedy("Add {}.", "dims", {x.name: ... for x in dimensions})
 
 
 class Atom:

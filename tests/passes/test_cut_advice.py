@@ -1,7 +1,5 @@
 """A refusal suggests a cut, and that cut converts."""
 
-import re
-
 import pytest
 
 import webnn_graph
@@ -18,5 +16,5 @@ def test_the_suggested_cut_lies_before_every_blocker():
     }""")
     with pytest.raises(webnn_graph.Error, match="1 blocker") as refusal:
         webnn_graph.convert(model)
-    cut = re.search(r"A cut before these: --outputs (\S+)", str(refusal.value))[1].split(",")
+    cut = refusal.value.remedies[0].option.value
     assert webnn_graph.convert(model, outputs=cut).output_names == ["scores", "boxes"]

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known, rule
 from webnn_graph.ir.onnx.standard.convolution import conv
@@ -76,7 +76,9 @@ def _exactly(apply: Callable[[Value], Value], x: Value, gain: int, span: int = S
         return apply(x)
     base = 1 << (EXACT_IN_FLOAT32 // gain).bit_length() >> 1
     if base < 2:
-        raise Unsupported("its sums are too long to be exact. Bound their length with --max-dim.")
+        raise Unsupported(
+            "its sums are too long to be exact.", Remedy("Bound their length with {}.", "max_dims")
+        )
     high = ops.floor(x * (1 / base))
     above = _exactly(apply, high, gain, span // base + 1)
     return ops.cast(above, "int32") * base + ops.cast(apply(x - high * base), "int32")

@@ -1,6 +1,6 @@
 """The quirk that makes a graph keep to its target's table of types and ranks."""
 
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.eliminate_dead_code import erase_unused_nodes
@@ -36,5 +36,9 @@ def keep_to_limits(graph: Graph, target: Target) -> None:
     erase_unused_nodes(graph)
     refusals = [f"{x}: {faults(x, target)[0]}" for x in stubborn if not x.is_erased]
     if refusals := refusals + list(map(str, port_faults(graph, target))):
-        remedy = "" if target.name == "webnn" else "\n--target webnn takes more types and any rank."
-        raise Unsupported(f"{target.name} has no exact way to compute:{listed(refusals)}{remedy}")
+        remedy = Remedy("{} takes more types and any rank.", "target", "webnn")
+        raise Unsupported(
+            f"{target.name} has no exact way to compute:{listed(refusals)}",
+            *([] if target.name == "webnn" else [remedy]),
+            nodes=(x for x in stubborn if not x.is_erased),
+        )

@@ -12,7 +12,7 @@ from webnn_graph.ir.decompositions.movement import (
 )
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.decompositions.sizes import ramp, tensor_of_sizes
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Expr, dimensions_of, override_advice, simplify
@@ -74,6 +74,7 @@ def _dynamic_options(node: Node) -> Replacement:
         case "resample2d":
             return resample_by_gathers(node)
     raise Unsupported(
-        f"graph files have no room for the size {sizes[0]} here. "
-        f"{override_advice(dimensions_of(sizes))} Or write a .js module, which can compute it."
+        f"graph files have no room for the size {sizes[0]} here.",
+        override_advice(dimensions_of(sizes)),
+        Remedy("Or write a .js module, which can compute it."),
     )

@@ -2,7 +2,7 @@
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.target import Target
@@ -50,7 +50,9 @@ def _check_narrowing(graph: Graph, values: list[Value], substitute: str, target:
         if not fits(ranges.of(value), substitute):
             raise Unsupported(
                 f"{value.producer or value}: {target.name} lacks {value.dtype}, and these values "
-                f"may not fit {substitute}. Use a target that has it, such as --target webnn."
+                f"may not fit {substitute}.",
+                Remedy("Use a target that has it, such as {}.", "target", "webnn"),
+                nodes=filter(None, [value.producer]),
             )
 
 

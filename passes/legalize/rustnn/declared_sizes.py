@@ -10,7 +10,7 @@ from webnn_graph.ir.decompositions.movement import (
 )
 from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import producer
@@ -147,6 +147,8 @@ def _refuse(nodes: list[Node], resolver: Resolver) -> None:
         lines.append(f"{node}: {sizes[0]}")
         blamed += sizes
     raise Unsupported(
-        f"rustnn cannot work out these sizes:{listed(list(dict.fromkeys(lines)))}\n"
-        f"{override_advice(dimensions_of(blamed))} Or use --target webnn, which can."
+        f"rustnn cannot work out these sizes:{listed(list(dict.fromkeys(lines)))}",
+        override_advice(dimensions_of(blamed)),
+        Remedy("Or use {}, which can.", "target", "webnn"),
+        nodes=nodes,
     )
