@@ -148,15 +148,7 @@ def _refusal(node: Node, graph: Graph, context: Context) -> Error | None:
         x.dtype == "sequence" for x in (*node.operands, *node.outputs) if x.type
     ):
         return None  # these cannot stand alone; having types, they have a translation
-    alone = Graph()
-    alone.opsets = graph.opsets
-    copies = {x: Value(x.type, x.name, x.content) for x in (*node.operands, *node.outputs)}
-    alone.inputs = [copies[x] for x in dict.fromkeys(node.operands) if not x.content]
-    outputs = [copies[x] for x in node.outputs]
-    alone.append(
-        Node(node.op, (x and copies[x] for x in node.inputs), outputs, node.attrs, node.origin)
-    )
-    alone.set_outputs({x.name: copies[x] for x in node.outputs if x.users})
+    alone = graph.extract(node.operands, [x for x in node.outputs if x.users])
     try:
         run_pipeline(pipeline_of(LOWERING), alone, context)
     except Error as error:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from webnn_graph.ir.arithmetic import Arithmetic
-from webnn_graph.ir.errors import UnknownType
-from webnn_graph.ir.sizes import MAX_SIZE, Constraint, Dimension, Size, dimensions_of
-from webnn_graph.ir.tensors import Tensor
-from webnn_graph.ir.types import Shape, TensorType, product
+from webnn_graph.ir.errors import InvalidGraph, UnknownType, Unsupported, suggestion
+from webnn_graph.ir.sizes import MAX_SIZE, Constraint, Dimension, Expr, Size, dimensions_of
+from webnn_graph.ir.sizes.copying import SizeCopier
+from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.tensors import ArrayTensor, Tensor
+from webnn_graph.ir.types import Array, Shape, TensorType, product
 
 
 class Value(Arithmetic):
@@ -75,6 +79,17 @@ class Value(Arithmetic):
         return f"%{self.name}: {self.type or '?'}"
 
 
+class Items(Tensor):
+    """What a value of the type `sequence` is known to hold."""
+
+    def __init__(self, values: Iterable[Value]) -> None:
+        super().__init__("sequence", ())
+        self.values = list(values)
+
+    def elements(self, start: int, stop: int) -> Array:
+        raise Unsupported("a sequence is used as a tensor")
+
+
 class Node:
     """One operation. `op` is `webnn.add`, `onnx.Add`, `com.microsoft.Gelu` or `core.iota`.
 
@@ -112,6 +127,21 @@ class Node:
     @property
     def subgraphs(self) -> list[Graph]:
         return [x for x in self.attrs.values() if isinstance(x, Graph)]
+
+    @property
+    def captures(self) -> list[Value]:
+        """The values, other than constants, that its subgraphs read from the graph around them."""
+        found: dict[Value, None] = {}
+        for body in self.subgraphs:
+            own = {*body.inputs, *(x for node in body for x in node.outputs)}
+            read = (x for node in (*body, body.end) for x in node.reads)
+            found |= dict.fromkeys(x for x in read if x not in own and not x.is_constant)
+        return list(found)
+
+    @property
+    def reads(self) -> list[Value]:
+        """All that it depends on: its operands, then its captures."""
+        return self.operands + self.captures
 
     @property
     def is_used(self) -> bool:
@@ -161,6 +191,7 @@ class Graph:
         self.inputs: list[Value] = []
         self.output_names: list[str] = []
         self.end = Node("return")  # closes the ring of nodes, and uses the outputs
+        self.inner_dimensions: list[Dimension] = []  # those that no input has
         self.opsets: dict[str, int] = {}  # by the prefix of `Node.op`
         self.metadata: dict[str, str] = {}
         # How the model's interface differs from the graph's:
@@ -184,7 +215,9 @@ class Graph:
 
     @property
     def dimensions(self) -> list[Dimension]:
-        return dimensions_of(size for x in self.inputs if x.type for size in x.shape)
+        """The dynamic dimensions: those of the inputs in order, then `inner_dimensions`."""
+        declared = [size for x in self.inputs if x.type for size in x.shape]
+        return dimensions_of([*declared, *(x.size for x in self.inner_dimensions)])
 
     @property
     def is_bound(self) -> bool:
@@ -200,6 +233,66 @@ class Graph:
         node.move_before(self.end)
         return node
 
+    def erase_unused(self) -> None:
+        """Erase the nodes that no output needs, in subgraphs too."""
+        for node in reversed(self):
+            if not node.is_used:
+                node.erase()
+            else:
+                for subgraph in node.subgraphs:
+                    subgraph.erase_unused()
+
+    def value(self, name: str) -> Value:
+        """The output, node result or input of this name."""
+        values = {x.name: x for x in (*self.inputs, *(x for node in self for x in node.outputs))}
+        values |= self.outputs
+        if name not in values:
+            raise InvalidGraph(f"no value is named {name!r}.{suggestion(name, values)}")
+        return values[name]
+
+    def clone(self) -> Graph:
+        """A copy with its own nodes, values and dimensions. The bytes of constants are shared."""
+        return _Copier().whole(self)
+
+    def extract(
+        self, inputs: Iterable[Value | str], outputs: Iterable[Value | str] | Mapping[str, Value]
+    ) -> Graph:
+        """A copy of the part that computes `outputs` from `inputs`, which are values or names.
+
+        One of `inputs` whose content is known becomes a constant. The part keeps what is assumed
+        of its sizes; dimensions that its inputs lack become its `inner_dimensions`.
+        """
+        sources = _with_names(self, inputs)
+        results = outputs if isinstance(outputs, Mapping) else _with_names(self, outputs)
+        copier, part = _Copier(), Graph(self.name)
+        for name, value in sources.items():
+            copy = copier.value(value)
+            copy.name = name
+            if not copy.is_constant:
+                part.inputs.append(copy)
+        given = set(sources.values())
+        for node in self._nodes_between(given, results.values()):
+            part.append(copier.node(node, keeping=given))
+        part.set_outputs({name: copier.value(x) for name, x in results.items()})
+        part.opsets, part.metadata = dict(self.opsets), dict(self.metadata)
+        ports = {*sources, *results}
+        part.original_types = {k: x for k, x in self.original_types.items() if k in ports}
+        declared = set(part.dimensions)
+        part.inner_dimensions = [x for x in copier.sizes.dimensions.values() if x not in declared]
+        return part
+
+    def _nodes_between(self, sources: set[Value], results: Iterable[Value]) -> list[Node]:
+        needed = set(results) - sources
+        nodes = []
+        for node in reversed(self):
+            if not needed.isdisjoint(node.outputs):
+                nodes.append(node)
+                needed.difference_update(node.outputs)
+                needed.update(x for x in node.reads if x not in sources)
+        if missing := sorted(x.name for x in needed if not x.is_constant):
+            raise InvalidGraph(f"the outputs also depend on {missing}. Add them to the inputs.")
+        return nodes[::-1]
+
     def walk(self) -> Iterator[Node]:
         """All nodes, those of subgraphs too."""
         for node in self:
@@ -214,6 +307,9 @@ class Graph:
             yield from (x for x in held if isinstance(x, Tensor))
             for subgraph in node.subgraphs:
                 yield from subgraph.tensors()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Graph:
+        return self.clone()
 
     def __iter__(self) -> Iterator[Node]:
         node = self.end.next
@@ -234,3 +330,77 @@ class Graph:
 
     def __bool__(self) -> bool:
         return True
+
+
+def _with_names(graph: Graph, ports: Iterable[Value | str]) -> dict[str, Value]:
+    """Each value under a name of its own; inner values may have none, or share one."""
+    named: dict[str, Value] = {}
+    for port in ports:
+        name, value = (port, graph.value(port)) if isinstance(port, str) else (port.name, port)
+        while not name or named.get(name, value) is not value:
+            name = f"{name or 'value'}_{len(named)}"
+        named[name] = value
+    return named
+
+
+class _Copier:
+    """Copies nodes in order. Only nested subgraphs make it recurse."""
+
+    def __init__(self) -> None:
+        self.sizes = SizeCopier()
+        self._values: dict[Value, Value] = {}
+
+    def whole(self, graph: Graph) -> Graph:
+        copy = Graph(graph.name)
+        for field, held in vars(graph).items():
+            if field != "end":
+                setattr(copy, field, self._copied(held))
+        for node in graph:
+            copy.append(self.node(node))
+        copy.end.set_inputs(map(self.value, graph.end.operands))
+        return copy
+
+    def node(self, node: Node, keeping: Container[Value] = ()) -> Node:
+        """The results in `keeping` already have a copy, which their readers keep."""
+        inputs = [x and self.value(x) for x in node.inputs]
+        attrs = self._copied(node.attrs)
+        outputs = [self._new_value(x) for x in node.outputs]
+        for original, copy in zip(node.outputs, outputs, strict=True):
+            if original not in keeping:
+                self._values[original] = copy
+        return Node(node.op, inputs, outputs, attrs, node.origin)
+
+    def value(self, value: Value) -> Value:
+        if value not in self._values:
+            self._values[value] = self._new_value(value)
+        return self._values[value]
+
+    def _new_value(self, value: Value) -> Value:
+        return Value(self._copied(value.type), value.name, self._copied(value.content))
+
+    def _copied(self, held: Any) -> Any:
+        match held:
+            case None | str() | int() | float():
+                return held
+            case TensorType():
+                return TensorType(held.dtype, self._copied(held.shape))
+            case list() | tuple():
+                return type(held)(map(self._copied, held))
+            case dict():
+                return {key: self._copied(x) for key, x in held.items()}
+            case Value():
+                return self.value(held)
+            case Graph():
+                return self.whole(held)
+            case Dimension():
+                return self.sizes.dimension(held)
+            case Expr():
+                return self.sizes.size(held)
+            case Ratio():
+                return Ratio(self.sizes.size(held.numerator), held.denominator)
+            case Items():
+                return Items(map(self.value, held.values))
+            case Tensor() if held.is_symbolic:
+                elements = [self._copied(x) for x in held.array().flat]
+                return ArrayTensor(np.array(elements, object).reshape(held.shape), held.dtype)
+        return held

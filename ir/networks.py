@@ -21,8 +21,7 @@ def to_networkx(graph: Graph) -> networkx.DiGraph[Node]:
     view: networkx.DiGraph[Node] = networkx.DiGraph()
     view.add_nodes_from((node, {"op": node.op}) for node in graph)
     for node in graph:
-        readers = [node, *(x for body in node.subgraphs for x in (*body.walk(), body.end))]
-        for value in dict.fromkeys(x for reader in readers for x in reader.operands):
+        for value in dict.fromkeys(node.reads):
             if value.producer and value.producer in view:
                 view.add_edge(value.producer, node)
                 view.edges[value.producer, node].setdefault("values", []).append(value)

@@ -12,18 +12,9 @@ class EliminateDeadCode(Pass):
     inputs: bool = True
 
     def run(self, graph: Graph, context: Context) -> None:
-        erase_unused_nodes(graph)
+        graph.erase_unused()
         if self.inputs:
             _remove_inputs(graph)
-
-
-def erase_unused_nodes(graph: Graph) -> None:
-    for node in reversed(graph):
-        if not node.is_used:
-            node.erase()
-        else:
-            for subgraph in node.subgraphs:
-                erase_unused_nodes(subgraph)
 
 
 def _remove_inputs(graph: Graph) -> None:

@@ -3,7 +3,6 @@
 from webnn_graph.ir.errors import Error, Option, suggestion
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
-from webnn_graph.passes.eliminate_dead_code import EliminateDeadCode
 
 
 @register_pass("select-outputs")
@@ -19,4 +18,4 @@ class SelectOutputs(Pass):
                     raise Error(f"{Option('outputs')}: no value is named {name!r}.{hint}")
             graph.set_outputs({name: values[name] for name in names})
             # At once, or the tail's assumptions about sizes would bind what is left.
-            EliminateDeadCode(inputs=False).run(graph, context)
+            graph.erase_unused()

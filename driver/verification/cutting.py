@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
-from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.passes.base import Context, Settings
 from webnn_graph.passes.select_outputs import SelectOutputs
 from webnn_graph.runtime.sessions import GraphSession
 
 
-def reads(node: Node) -> list[Value]:
-    """Its operands, and what its subgraphs read."""
-    inner = (x for body in node.subgraphs for x in (*body.walk(), body.end))
-    return [x for reader in (node, *inner) for x in reader.operands]
-
-
 def select(graph: Graph, names: Iterable[str]) -> None:
     """Keep only what the values of these names need."""
     SelectOutputs().run(graph, Context(Settings(outputs=list(names))))
-    _prune(graph)
+    graph.erase_unused()
 
 
 def keep(graph: Graph, values: Iterable[Value]) -> None:
@@ -27,13 +21,13 @@ def keep(graph: Graph, values: Iterable[Value]) -> None:
     for value in values:
         outputs[f"{value.name}_{len(outputs)}" if value.name in outputs else value.name] = value
     graph.set_outputs(outputs)
-    _prune(graph)
+    graph.erase_unused()
 
 
 def cut(graph: Graph, count: int) -> None:
     """Keep the first `count` nodes. The outputs are what the rest would have read of them."""
     nodes = [*graph, graph.end]
-    needed = {x for node in nodes[count:] for x in reads(node)}
+    needed = {x for node in nodes[count:] for x in node.reads}
     keep(graph, [x for node in nodes[:count] for x in node.outputs if x in needed])
 
 
@@ -42,9 +36,3 @@ def evaluate_as_read(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Arr
     for value in graph.inputs:
         value.type = TensorType(inputs[value.name].dtype.name, inputs[value.name].shape)
     return GraphSession(graph, optimize=False).compute(inputs, {})
-
-
-def _prune(graph: Graph) -> None:
-    for node in reversed(graph):
-        if not node.is_used:
-            node.erase()

@@ -59,16 +59,17 @@ def _small_parts(search: Search, culprit: Culprit) -> Iterator[tuple[Graph, Arra
         data, border = _data_dependent(graph), _border(graph, result, depth)
         graph.set_outputs({str(i): x for i, x in enumerate((result, *border))})
         expected, *arrays = cutting.evaluate_as_read(graph, search.inputs).values()
-        graph.inputs, inputs = [], {}
+        for value, array in zip((result, *border), (expected, *arrays), strict=True):
+            value.type = TensorType(array.dtype.name, array.shape)
+        fed = {}
         for value, array in zip(border, arrays, strict=True):
-            stand_in = Value.holding(ArrayTensor(array), value.name)
             if value in data and array.size:
-                stand_in.content, inputs[value.name] = None, array
-                graph.inputs.append(stand_in)
-            value.replace_with(stand_in)
-        result.type = TensorType(expected.dtype.name, expected.shape)
-        cutting.keep(graph, [result])
-        yield graph, inputs, {result.name: expected}
+                fed[value] = array
+            else:
+                value.content = ArrayTensor(array)
+        part = graph.extract(border, [result])
+        inputs = {x.name: array for x, array in zip(part.inputs, fed.values(), strict=True)}
+        yield part, inputs, {result.name: expected}
 
 
 def _border(graph: Graph, result: Value, depth: int) -> list[Value]:
@@ -79,7 +80,7 @@ def _border(graph: Graph, result: Value, depth: int) -> list[Value]:
     for _ in range(depth):
         added = dict.fromkeys(x.producer for x in border if x.producer)
         inside |= added.keys()
-        read = [*border, *(x for node in added for x in cutting.reads(node))]
+        read = [*border, *(x for node in added for x in node.reads)]
         border = [x for x in dict.fromkeys(read) if x in outer and x.producer not in inside]
     return border
 
@@ -87,7 +88,7 @@ def _border(graph: Graph, result: Value, depth: int) -> list[Value]:
 def _data_dependent(graph: Graph) -> set[Value]:
     found = set(graph.inputs)
     for node in graph:
-        if node.op not in ("onnx.Shape", "onnx.Size") and found.intersection(cutting.reads(node)):
+        if node.op not in ("onnx.Shape", "onnx.Size") and found.intersection(node.reads):
             found.update(node.outputs)
     return found
 

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.sizes import Dimension, Expr, dimensions_of
+from webnn_graph.ir.sizes import Expr, dimensions_of
+from webnn_graph.ir.sizes.expression import tied_dimensions
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.tensors import FileTensor, Tensor
 from webnn_graph.ir.types import Array, TensorType, is_float
@@ -68,14 +69,7 @@ def _notes(graph: Graph) -> Iterator[str]:
 
 def _declarations(sizes: list[Expr]) -> Iterator[str]:
     """The dimensions in `sizes`, those tied to them, and all that is assumed of them."""
-    found: set[Dimension] = set()
-    pending = dimensions_of(sizes)
-    while pending:
-        if (dimension := pending.pop()) not in found:
-            found.add(dimension)
-            tied = dimension.solution, *(x.excess for x in dimension.constraints)
-            pending += dimensions_of(tied)
-    dimensions = sorted(found)
+    dimensions = sorted(tied_dimensions(dimensions_of(sizes)))
     yield from (f"dim {x} {x.min}..{x.max}" for x in dimensions)
     yield from dict.fromkeys(f"assume {x}" for d in dimensions for x in d.constraints)
     yield from (f"solve {x} = {x.solution}" for x in dimensions if x.solution is not None)

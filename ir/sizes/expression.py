@@ -326,6 +326,18 @@ def dimensions_of(sizes: Iterable[object]) -> list[Dimension]:
     return list(found)
 
 
+def tied_dimensions(dimensions: Iterable[Dimension]) -> list[Dimension]:
+    """These dimensions, and all that constraints and solutions tie to them."""
+    found: dict[Dimension, None] = {}
+    pending = list(dimensions)
+    while pending:
+        if (dimension := pending.pop()) not in found:
+            found[dimension] = None
+            excesses = (x.excess for x in dimension.constraints)
+            pending += dimensions_of([dimension.solution, *excesses])
+    return list(found)
+
+
 def _is_nonnegative(size: Size) -> bool:
     if bounds.lower_bound(size) >= 0:
         return True

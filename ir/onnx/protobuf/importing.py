@@ -256,8 +256,7 @@ def _sort(graph: Graph) -> None:
     order: networkx.DiGraph[Node] = networkx.DiGraph()
     order.add_nodes_from(positions)
     for node in positions:
-        readers = [node, *(x for body in node.subgraphs for x in (*body.walk(), body.end))]
-        sources = (x.producer for reader in readers for x in reader.operands)
+        sources = (x.producer for x in node.reads)
         order.add_edges_from((x, node) for x in sources if x is not None and x in positions)
     if not networkx.is_directed_acyclic_graph(order):
         cycle = " -> ".join(str(edge[0]) for edge in networkx.find_cycle(order)[:8])

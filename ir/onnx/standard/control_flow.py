@@ -7,7 +7,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.errors import InvalidGraph, UnknownType, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import run_subgraph
-from webnn_graph.ir.onnx.rules import Unresolved, is_known, known, opset, rule, scalar
+from webnn_graph.ir.onnx.rules import APPLICATION, Unresolved, is_known, known, opset, rule, scalar
 from webnn_graph.ir.sizes import dimensions_of
 from webnn_graph.ir.sizes.constraints import tentatively
 
@@ -29,7 +29,9 @@ def if_(cond: Value, *, then_branch: Graph, else_branch: Graph) -> list[Value]:
     if is_known(cond):
         return run_subgraph(then_branch if scalar(cond) else else_branch, [])
     # Both branches run, so neither may hold the other's sizes to anything.
-    dimensions = dimensions_of(n for x in _captured(then_branch, else_branch) for n in x.shape)
+    node, _, scope, _ = APPLICATION.get()
+    captured = [scope.get(x, x) for x in node.captures]
+    dimensions = dimensions_of(n for x in captured if x.type for n in x.shape)
     with tentatively(dimensions) as has_assumed:
         try:
             results = run_subgraph(then_branch, []), run_subgraph(else_branch, [])
@@ -41,11 +43,6 @@ def if_(cond: Value, *, then_branch: Graph, else_branch: Graph) -> list[Value]:
         if not pairs or has_assumed() or any(a.type != b.type for a, b in pairs):
             raise Unresolved(cond)
     return [ops.where(ops.reshape(cond, []), a, b) for a, b in pairs]
-
-
-def _captured(*bodies: Graph) -> list[Value]:
-    readers = [node for body in bodies for node in (*body.walk(), body.end)]
-    return [x for node in readers for x in node.operands if x.type]
 
 
 @rule("Loop")

@@ -1,25 +1,10 @@
 """Sequences and optionals whose structure is known at conversion time. They leave no trace."""
 
-from collections.abc import Sequence
-
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import MAX_BUILT
 from webnn_graph.ir.errors import Unsupported
-from webnn_graph.ir.graph import Value
+from webnn_graph.ir.graph import Items, Value
 from webnn_graph.ir.onnx.rules import Unresolved, rule, scalar, sizes
-from webnn_graph.ir.tensors import Tensor
-from webnn_graph.ir.types import Array
-
-
-class Items(Tensor):
-    """What a value of the type `sequence` is known to hold."""
-
-    def __init__(self, values: Sequence[Value]) -> None:
-        super().__init__("sequence", ())
-        self.values = list(values)
-
-    def elements(self, start: int, stop: int) -> Array:
-        raise Unsupported("a sequence is used as a tensor")
 
 
 def _items(sequence: Value) -> list[Value]:

@@ -3,7 +3,6 @@
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.eliminate_dead_code import erase_unused_nodes
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.limits import faults, port_faults
 from webnn_graph.passes.legalize.general.operand_ranks import in_allowed_rank
@@ -33,7 +32,7 @@ def keep_to_limits(graph: Graph, target: Target) -> None:
 
     substitute_types(graph, target)
     apply_rewrites(graph, [within_limits])
-    erase_unused_nodes(graph)
+    graph.erase_unused()
     refusals = [f"{x}: {faults(x, target)[0]}" for x in stubborn if not x.is_erased]
     if refusals := refusals + list(map(str, port_faults(graph, target))):
         remedy = Remedy("{} takes more types and any rank.", "target", "webnn")

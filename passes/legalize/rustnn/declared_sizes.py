@@ -26,7 +26,6 @@ from webnn_graph.ir.sizes import (
 from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
-from webnn_graph.passes.eliminate_dead_code import erase_unused_nodes
 from webnn_graph.passes.families import ELEMENTWISE, NORMALIZATIONS, REDUCTIONS, family
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.dynamic_sizes import range_by_summing
@@ -71,7 +70,7 @@ def use_declared_sizes(graph: Graph, target: Target) -> None:
         return _without_naming(node, resolver) if _is_at_risk(node, resolver) else None
 
     apply_rewrites(graph, [range_by_summing, factored])
-    erase_unused_nodes(graph)
+    graph.erase_unused()
     apply_rewrites(graph, [range_by_summing, unnamed])
     _refuse([node for node in graph if _is_at_risk(node, resolver)], resolver)
 
