@@ -17,11 +17,11 @@ from webnn_graph.ir.memory import without_garbage_collection
 from webnn_graph.ir.onnx.protobuf.importing import import_model
 from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.passes.base import Context, Settings
-from webnn_graph.pipelines.debugging import Debugging, graph_size, observers_for
-from webnn_graph.pipelines.loading import load_pipeline
+from webnn_graph.pipelines.configuration.loading import load_pipeline
+from webnn_graph.pipelines.configuration.settings import SETTINGS, overlaid
+from webnn_graph.pipelines.debugging.observers import Debugging, graph_size, observers_for
 from webnn_graph.pipelines.manager import Observer, PassFailure, run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.pipelines.settings import SETTINGS, overlaid
 from webnn_graph.pipelines.targets import load_target
 
 PathLike = str | os.PathLike[str]
@@ -110,7 +110,7 @@ class _Job:
         try:
             run_pipeline(self.pipeline, graph, context, self.observers, self.options.verify_each)
         except PassFailure as failure:
-            from webnn_graph.pipelines.replays import leave_replay
+            from webnn_graph.pipelines.debugging.replays import leave_replay
 
             source = read_model(self.model)
             advice = leave_replay(failure, self.pipeline, source, settings, target_name)

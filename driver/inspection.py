@@ -17,7 +17,7 @@ from webnn_graph.ir.onnx.rules import RULES
 from webnn_graph.ir.sizes import Dimension, evaluate, simplify
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.check_static import reason_blocked
-from webnn_graph.pipelines.loading import pipeline_of
+from webnn_graph.pipelines.configuration.loading import pipeline_of
 from webnn_graph.pipelines.manager import run_pipeline
 from webnn_graph.pipelines.targets import load_target
 

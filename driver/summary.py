@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from webnn_graph.conversion import Conversion
 from webnn_graph.ir.sizes import Dimension
-from webnn_graph.pipelines.terminal import printable
+from webnn_graph.pipelines.debugging.terminal import printable
 
 MAX_ROWS = 12
 

@@ -18,11 +18,11 @@ from webnn_graph.ir.sizes import Dimension, evaluate, simplify
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import Array, is_float, numpy_type
 from webnn_graph.passes.base import Context, Pass, Settings
-from webnn_graph.pipelines.diffs import changed_lines
-from webnn_graph.pipelines.loading import pipeline_of
+from webnn_graph.pipelines.configuration.loading import pipeline_of
+from webnn_graph.pipelines.configuration.steps import options_of_pass
+from webnn_graph.pipelines.debugging.diffs import changed_lines
 from webnn_graph.pipelines.manager import run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
-from webnn_graph.pipelines.steps import options_of_pass
 from webnn_graph.pipelines.targets import load_target
 
 __all__ = ["assert_equivalent", "assert_same_ir", "assert_transforms", "parse_ir", "transformed"]

@@ -9,8 +9,8 @@ from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context
+from webnn_graph.pipelines.configuration.plugins import describe_crash
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
-from webnn_graph.pipelines.plugins import describe_crash
 
 
 class Observer:

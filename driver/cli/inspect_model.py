@@ -30,7 +30,7 @@ def inspect(arguments: Namespace) -> None:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from webnn_graph.pipelines.terminal import printable, show_table
+    from webnn_graph.pipelines.debugging.terminal import printable, show_table
 
     tables: dict[tuple[str, ...], list[tuple[str, ...]]] = {
         ("Input", "Type"): [(x["name"], _type(x)) for x in report["inputs"]],

@@ -15,8 +15,8 @@ def passes(arguments: Namespace) -> None:
     """List the passes and their options."""
     from webnn_graph.ir.registry import load_installed_plugins
     from webnn_graph.passes.base import PASSES
-    from webnn_graph.pipelines.loading import load_pipeline
-    from webnn_graph.pipelines.schema import describe_pass
+    from webnn_graph.pipelines.configuration.loading import load_pipeline
+    from webnn_graph.pipelines.configuration.schema import describe_pass
 
     load_installed_plugins()
     if arguments.pipeline:
@@ -34,10 +34,10 @@ def pipelines(arguments: Namespace) -> None:
     """List the stock pipelines, or check one and print it resolved."""
     from webnn_graph.ir.registry import load_installed_plugins
     from webnn_graph.passes.base import PASSES
-    from webnn_graph.pipelines.loading import load_pipeline, stock_pipelines
-    from webnn_graph.pipelines.saving import to_yaml
-    from webnn_graph.pipelines.schema import pipeline_schema
-    from webnn_graph.pipelines.terminal import show_table
+    from webnn_graph.pipelines.configuration.loading import load_pipeline, stock_pipelines
+    from webnn_graph.pipelines.configuration.saving import to_yaml
+    from webnn_graph.pipelines.configuration.schema import pipeline_schema
+    from webnn_graph.pipelines.debugging.terminal import show_table
 
     pipeline = arguments.name and load_pipeline(arguments.name)
     if arguments.schema:

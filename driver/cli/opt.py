@@ -47,7 +47,7 @@ def opt(arguments: Namespace) -> None:
 
     from webnn_graph.conversion import Options, convert_model, pipeline_for
     from webnn_graph.ir.formats.printer import print_graph
-    from webnn_graph.pipelines.loading import load_pipeline, pipeline_of
+    from webnn_graph.pipelines.configuration.loading import load_pipeline, pipeline_of
 
     given = conversion_options(arguments) | output_options(arguments) | debugging_options(arguments)
     options = Options(**given)

@@ -23,7 +23,7 @@ def run_graph(arguments: Namespace) -> None:
     from webnn_graph.frontends.webnn import read_graph
     from webnn_graph.ir.tensors import FileTensor
     from webnn_graph.ir.types import TensorType
-    from webnn_graph.pipelines.terminal import printable
+    from webnn_graph.pipelines.debugging.terminal import printable
     from webnn_graph.runtime import run
     from webnn_graph.runtime.arrays import read_arrays, write_arrays
 

@@ -8,7 +8,7 @@ from textwrap import shorten
 
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.ir.errors import Error
-from webnn_graph.pipelines.terminal import printable
+from webnn_graph.pipelines.debugging.terminal import printable
 from webnn_graph.verification.checking import Check, Checker
 from webnn_graph.verification.localizing import Search
 from webnn_graph.verification.reproducer import inputs_path, write_reproducer

@@ -13,7 +13,7 @@ from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.passes.base import Context
-from webnn_graph.pipelines.debugging import Debugging
+from webnn_graph.pipelines.debugging.observers import Debugging
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.runtime import run

@@ -14,7 +14,7 @@ from support.graphs import graph_of
 from webnn_graph.cli import main
 from webnn_graph.emitters.viewer.layout import COLUMN, lay_out
 from webnn_graph.ir import ops
-from webnn_graph.pipelines.viewing import HtmlDump
+from webnn_graph.pipelines.debugging.viewing import HtmlDump
 
 MODEL = """<ir_version: 10, opset_import: ["" : 20]>
 branches (float[2, 3] x) => (float[2, 3] y) <bool yes = {1}> {

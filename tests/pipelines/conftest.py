@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from webnn_graph.cli import main
-from webnn_graph.pipelines.plugins import REGISTRIES
+from webnn_graph.pipelines.configuration.plugins import REGISTRIES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

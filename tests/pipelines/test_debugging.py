@@ -9,8 +9,8 @@ import pytest
 
 import webnn_graph
 from webnn_graph.ir.formats.printer import print_graph
-from webnn_graph.pipelines.diffs import changed_lines
-from webnn_graph.pipelines.loading import load_pipeline
+from webnn_graph.pipelines.configuration.loading import load_pipeline
+from webnn_graph.pipelines.debugging.diffs import changed_lines
 
 STATIC = "convert-onnx --input model.onnx --override-dim sequence_length=4"
 DYNAMIC = "convert-onnx --input model.onnx --experimental-dynamic-inputs --max-dim batch_size=3"

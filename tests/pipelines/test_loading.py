@@ -9,8 +9,8 @@ import yaml
 
 import webnn_graph
 from webnn_graph.passes.base import PASSES
-from webnn_graph.pipelines.loading import KEYS, STOCK, load_pipeline, stock_pipelines
-from webnn_graph.pipelines.schema import pipeline_schema
+from webnn_graph.pipelines.configuration.loading import KEYS, STOCK, load_pipeline, stock_pipelines
+from webnn_graph.pipelines.configuration.schema import pipeline_schema
 
 BASE = """
     passes:

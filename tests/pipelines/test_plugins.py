@@ -13,7 +13,7 @@ import pytest
 import webnn_graph
 from webnn_graph.extend import Pass, ops, parse_ir, register_pass, to_networkx
 from webnn_graph.ir.builder import Builder
-from webnn_graph.pipelines.loading import load_pipeline
+from webnn_graph.pipelines.configuration.loading import load_pipeline
 from webnn_graph.testing import assert_equivalent, assert_transforms
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

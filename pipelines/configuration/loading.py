@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from webnn_graph.ir.errors import Error, suggestion
-from webnn_graph.pipelines import steps
+from webnn_graph.pipelines.configuration import steps
+from webnn_graph.pipelines.configuration.ordering import check_order
+from webnn_graph.pipelines.configuration.plugins import Plugins
+from webnn_graph.pipelines.configuration.settings import SETTINGS, overlaid, read_settings
 from webnn_graph.pipelines.documents import Entry, parse_document, read_document
-from webnn_graph.pipelines.ordering import check_order
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.pipelines.plugins import Plugins
-from webnn_graph.pipelines.settings import SETTINGS, overlaid, read_settings
 
-STOCK = Path(__file__).parent
+STOCK = Path(__file__).parents[1]
 MAX_ANCESTORS = 32
 # In the order in which they apply, after `passes` has been appended.
 EDITS = {"insert": steps.insert, "configure": steps.configure, "remove": steps.remove}

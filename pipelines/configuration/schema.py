@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from webnn_graph.ir.annotations import describe
 from webnn_graph.passes.base import Pass
-from webnn_graph.pipelines.settings import SETTINGS
-from webnn_graph.pipelines.steps import MAX_REPEATS, REQUIRED, options_of_pass
+from webnn_graph.pipelines.configuration.settings import SETTINGS
+from webnn_graph.pipelines.configuration.steps import MAX_REPEATS, REQUIRED, options_of_pass
 
 Schema = dict[str, Any]
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}

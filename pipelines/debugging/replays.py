@@ -14,10 +14,10 @@ from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Settings
-from webnn_graph.pipelines.debugging import SIDE_FILE
+from webnn_graph.pipelines.configuration.saving import to_yaml
+from webnn_graph.pipelines.debugging.observers import SIDE_FILE
 from webnn_graph.pipelines.manager import PassFailure, run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.pipelines.saving import to_yaml
 from webnn_graph.pipelines.targets import load_target, stock_targets
 
 

@@ -15,8 +15,8 @@ from webnn_graph.ir.formats.printer import Numbers, fingerprint, print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context
-from webnn_graph.pipelines import terminal
-from webnn_graph.pipelines.diffs import changed_lines
+from webnn_graph.pipelines.debugging import terminal
+from webnn_graph.pipelines.debugging.diffs import changed_lines
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline, Step
 

@@ -1,0 +1,1 @@
+"""Reads, checks and writes pipelines, their plugins and the options of a conversion."""

@@ -1,0 +1,1 @@
+"""Shows what the passes do, and leaves a replay when one fails."""
