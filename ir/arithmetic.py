@@ -13,10 +13,22 @@ if TYPE_CHECKING:
 ACTIVE_BUILDER: ContextVar[Builder] = ContextVar("builder")
 
 
+def active_builder() -> Builder:
+    """The builder of the innermost rule, rewrite or `with Builder(...)` block."""
+    try:
+        return ACTIVE_BUILDER.get()
+    except LookupError:
+        raise RuntimeError(
+            "No builder is active, so there is nowhere to put the new node. Build inside a "
+            "@rewrite or @rule function, or under `with Builder(node):`, which inserts before "
+            "`node`; `Builder(graph.end)` appends."
+        ) from None
+
+
 def _binary(name: str, reflected: bool = False) -> Callable[[Any, Any], Value]:
     def method(self: Any, other: Any) -> Value:
         operands = (other, self) if reflected else (self, other)
-        return ACTIVE_BUILDER.get().call(name, *operands)
+        return active_builder().call(name, *operands)
 
     return method
 
@@ -37,7 +49,7 @@ class Arithmetic:
     __and__, __or__, __xor__ = _binary("logicalAnd"), _binary("logicalOr"), _binary("logicalXor")
 
     def __neg__(self) -> Value:
-        return ACTIVE_BUILDER.get().call("neg", self)
+        return active_builder().call("neg", self)
 
     def __invert__(self) -> Value:
-        return ACTIVE_BUILDER.get().call("logicalNot", self)
+        return active_builder().call("logicalNot", self)

@@ -2,41 +2,74 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 
-from webnn_graph.ir.arithmetic import ACTIVE_BUILDER
+from webnn_graph.ir.arithmetic import active_builder
+from webnn_graph.ir.errors import suggestion
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.registry import Registry
+from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import Array, TensorType, numpy_type
 
-Infer = Callable[..., TensorType | list[TensorType]]
 F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+R = TypeVar("R")
+# A value, or a number, size or array that takes the data type of the value beside it.
+Operand = Value | Size | float | Array
+SELECTORS = ("indices", "condition")  # the operands that choose among the elements of the others
+
+
+class Trait(enum.Flag):
+    """What is true of an operator, so that a pass can treat all operators of a kind alike."""
+
+    NONE = 0
+    ELEMENTWISE = enum.auto()  # each result element comes from the same place in the operands
+    COMMUTATIVE = enum.auto()  # its two operands can swap
+    PREDICATE = enum.auto()  # its uint8 result is a truth value
+    COMPARISON = enum.auto()
+    REDUCTION = enum.auto()  # it combines the elements along `axes`
+    POSITION = enum.auto()  # its result holds positions along an axis
+    ALONG_AXIS = enum.auto()  # it works along `axis`, and alike at each place on the other axes
+    INDEXING = enum.auto()  # a gather or a scatter
+    SELECTION = enum.auto()  # each result element is an element of an operand
+    SIGN_BLIND = enum.auto()  # it gives the same bits for signed and unsigned integers
+    SHAPE_BLIND = enum.auto()  # it can be translated without knowing its operands' shapes
+    NORMALIZATION = enum.auto()
+    QUANTIZATION = enum.auto()
+    RECURRENT = enum.auto()
+
+
+COPYING = Trait.SELECTION | Trait.SIGN_BLIND  # it copies elements without looking at them
 
 
 class Operator:
-    """An operator, declared by the signature of its type rule.
+    """An operator, declared by its type rule: a function from its arguments to its result's type.
 
-    Positional parameters are the operands, under the specification's names; those that default
-    to None travel in the options dictionary of WebNN. Keyword-only parameters are the options;
-    those with no default are positional arguments in WebNN, in this order.
+    The rule's parameters have the specification's names. Those annotated `Value` are the operands,
+    and the rest are the options. In WebNN, those with a default travel in the options dictionary.
     """
 
-    def __init__(self, infer: Infer, name: str, dialect: str = "webnn") -> None:
-        code = infer.__code__
-        self.infer, self.name, self.op = infer, name, f"{dialect}.{name}"
-        options_end = code.co_argcount + code.co_kwonlyargcount
-        self.is_variadic = not code.co_argcount and "inputs" in code.co_varnames
-        self.operands = ("inputs",) if self.is_variadic else code.co_varnames[: code.co_argcount]
+    def __init__(
+        self, infer: Callable[..., Any], name: str, traits: Trait, dialect: str = "webnn"
+    ) -> None:
+        code, annotations = infer.__code__, dict(infer.__annotations__)
+        self.infer, self.name, self.op, self.traits = infer, name, f"{dialect}.{name}", traits
+        self.returns_list = annotations.pop("return") is not TensorType
+        self.operands = tuple(k for k, x in annotations.items() if x in (Value, Value | None))
+        self.options = tuple(k for k in annotations if k not in self.operands)
+        self.is_variadic = not code.co_argcount and bool(self.operands)
         self.required_operands = len(self.operands) - len(infer.__defaults__ or ())
-        self.options = code.co_varnames[code.co_argcount : options_end]
         self.defaults: dict[str, Any] = infer.__kwdefaults__ or {}
-        self.is_predicate = False  # whether its uint8 result is a truth value
+        self.is_predicate = Trait.PREDICATE in traits
         self.folds = True  # whether building it on small constants evaluates it at once
         self.on_arrays: Callable[..., Any]
         self.on_sizes: Callable[..., Any] | None = None
+        self._positional = code.co_varnames[: code.co_argcount]
+        self._option_names = frozenset(self.options)
         OPERATORS.add(self.op, self)
 
     def evaluator(self, function: F) -> F:
@@ -50,30 +83,83 @@ class Operator:
         return function
 
     def types(self, inputs: Sequence[Value | None], options: Mapping[str, Any]) -> list[TensorType]:
+        """The types of its results. Raises `InvalidGraph` if the arguments do not fit together."""
         result = self.infer(*inputs, **options)
         return result if isinstance(result, list) else [result]
 
     def evaluate(
         self, arrays: Sequence[Array | None], options: Mapping[str, Any], dtypes: Sequence[str]
     ) -> list[Array]:
+        """Compute its results with numpy, in the data types `dtypes`."""
         with np.errstate(all="ignore"):
             result = self.on_arrays(*arrays, **{**self.defaults, **options})
             results = result if isinstance(result, list) else [result]
             return [np.asarray(x, numpy_type(t)) for x, t in zip(results, dtypes, strict=True)]
 
-    def results(self, *operands: Any, **options: Any) -> list[Value]:
-        return ACTIVE_BUILDER.get().build(self, operands, options)
+    def results(self, *arguments: Any, **keywords: Any) -> list[Value]:
+        """Build the operator with the active builder. Gives a list, even of one result."""
+        has_only_operands = self.is_variadic or len(arguments) <= len(self.operands)
+        if has_only_operands and self._option_names.issuperset(keywords):
+            return active_builder().build(self, arguments, keywords)
+        given = self._by_name(arguments, keywords)
+        operands = [given.pop(name, None) for name in self.operands]
+        return active_builder().build(self, operands, given)
 
-    def __call__(self, *operands: Any, **options: Any) -> Value:
-        """Build the operator. A number, size or array takes the type of the operand beside it."""
-        return ACTIVE_BUILDER.get().build(self, operands, options)[0]
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        results = self.results(*arguments, **keywords)
+        return results if self.returns_list else results[0]
+
+    def _by_name(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+        given = dict(zip(self._positional, arguments, strict=False))
+        known = (*self._positional, *self.options)
+        for name in keywords:
+            if name not in known:
+                raise TypeError(f"{self.name} has no option {name!r}.{suggestion(name, known)}")
+            if name in given:
+                raise TypeError(f"{self.name} got {name!r} twice.")
+        if len(given) < len(arguments):
+            raise TypeError(f"{self.name} takes only {', '.join(self._positional)} by position.")
+        return given | keywords
+
+
+class TypedOperator(Operator, Generic[P, R]):
+    """An operator as a type checker sees it: a function with the parameters of its type rule."""
+
+    __call__: Callable[P, R]
+
+
+class _Declaration(Protocol):
+    @overload
+    def __call__(self, infer: Callable[P, TensorType]) -> TypedOperator[P, Value]: ...
+    @overload
+    def __call__(self, infer: Callable[P, list[TensorType]]) -> TypedOperator[P, list[Value]]: ...
 
 
 OPERATORS: Registry[Operator] = Registry("operator", "webnn_graph.ir.webnn")
 
 
-def operator(infer: Infer) -> Operator:
-    return Operator(infer, infer.__name__)
+def operator(traits: Trait = Trait.NONE, name: str = "", dialect: str = "webnn") -> _Declaration:
+    """Decorate a type rule to declare an operator, by default under the rule's own name."""
+
+    def declare(infer: Callable[..., Any]) -> Any:
+        return TypedOperator(infer, name or infer.__name__, traits, dialect)
+
+    return declare
+
+
+def having(traits: Trait) -> tuple[str, ...]:
+    """The operators that have any of these traits, as `Node.op` names them."""
+    return tuple(op for op, x in OPERATORS.items() if x.traits & traits)
+
+
+def named(names: str) -> tuple[str, ...]:
+    """`named("exp log")` is `("webnn.exp", "webnn.log")`, with the spelling checked."""
+    return tuple(OPERATORS.named(f"webnn.{name}").op for name in names.split())
+
+
+def has_trait(node: Node, traits: Trait) -> bool:
+    """Whether the node is a WebNN operator that has any of these traits."""
+    return node.op in OPERATORS and bool(OPERATORS[node.op].traits & traits)
 
 
 def options_of(node: Node) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from typing import Any
 
 from webnn_graph.ir.builder import SMALL
 from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import Trait, has_trait
 
 Pattern = str | float | Callable[[Value], bool] | tuple[Any, ...]
 Captures = dict[str, Value]
 View = Callable[[Value, Pattern], Value]  # what to compare with a pattern in a value's place
-COMMUTATIVE = ("add", "mul", "max", "min", "equal", "notEqual", "logicalAnd", "logicalOr")
 
 
 def match(value: Value, pattern: Pattern, **given: Value) -> Captures | None:
@@ -46,7 +46,7 @@ def _matches(value: Value, pattern: Pattern, captures: Captures, view: View) -> 
             return
         if len(node.operands) == len(operands):
             yield from matches(node.operands, operands, captures, view)
-            if name in COMMUTATIVE:
+            if has_trait(node, Trait.COMMUTATIVE):
                 yield from matches(node.operands[::-1], operands, captures, view)
     elif callable(pattern):
         if pattern(value):

@@ -14,7 +14,6 @@ from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length
 
 SPELLED_OUT = 8  # constants of up to this many elements are written as numbers
-RETURN_SEQUENCES = ("split", "gru", "lstm", "lstmCell")
 
 Place = tuple[str] | tuple[str, int]  # a key of the manifest, and the bytes to skip there
 # Gives the place of a constant that has the given name, or None to put it into the module.
@@ -79,7 +78,7 @@ class Calls:
         call = f"builder.{method}({listed([*arguments, options] if options else arguments)})"
         results = [self._variable(x) for x in node.outputs]
         otherwise = fallback(node, self._operand)
-        if operator.name in RETURN_SEQUENCES:
+        if operator.returns_list:
             self._assign(literal(results), f"{call}{otherwise} ?? []")
         else:
             self._assign(results[0], call + otherwise)

@@ -49,7 +49,7 @@ def build_call(call: Call, look_up: Callable[[object], Value]) -> list[Value]:
 
 
 def checked_options(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    """`options`, if they suit the keyword-only parameters of `function`."""
+    """`options`, if they suit the parameters of `function` that are not operands."""
     annotations, required = _keywords(function)
     checked = {}
     for key, value in options.items():
@@ -64,7 +64,7 @@ def checked_options(function: Callable[..., Any], options: dict[str, Any]) -> di
 @cache
 def _keywords(function: Callable[..., Any]) -> tuple[dict[str, Any], list[str]]:
     parameters = inspect.signature(function, eval_str=True).parameters.values()
-    keywords = [x for x in parameters if x.kind is x.KEYWORD_ONLY]
+    keywords = [x for x in parameters if x.annotation not in (Value, Value | None)]
     required = [x.name for x in keywords if x.default is x.empty]
     return {x.name: x.annotation for x in keywords}, required
 

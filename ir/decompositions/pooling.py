@@ -9,11 +9,12 @@ from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import product, value_range
+from webnn_graph.ir.webnn.images import Layout
 from webnn_graph.ir.windows import Window
 
 
 def pool_by_padding(
-    name: str, x: Value, windows: Sequence[Window], layout: str = "nchw", dilates: bool = True
+    name: str, x: Value, windows: Sequence[Window], layout: Layout = "nchw", dilates: bool = True
 ) -> Value:
     """The pool `name`, such as "maxPool2d", as a pad and then a pool that has no padding.
 

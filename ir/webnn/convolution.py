@@ -7,7 +7,7 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import operator
+from webnn_graph.ir.operator import Trait, operator
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.ir.webnn.checks import check_length, check_shape, float_type
@@ -27,7 +27,7 @@ def _check_groups(channels: Size, groups: int) -> None:
     assume_equal(channels % groups, 0, f"the remainder of {channels} channels in groups and 0")
 
 
-@operator
+@operator(Trait.SHAPE_BLIND)
 def conv2d(
     input: Value,
     filter: Value,
@@ -96,7 +96,7 @@ def _transposed_sizes(
     return [span + extra for span, extra in zip(spans, extras, strict=True)]
 
 
-@operator
+@operator(Trait.SHAPE_BLIND)
 def convTranspose2d(
     input: Value,
     filter: Value,

@@ -2,15 +2,17 @@
 
 import builtins
 import math
+import typing
 from collections.abc import Callable
-from typing import Any
+from operator import ge, gt, le, lt
+from typing import Any, ParamSpec, Protocol
 
 import numpy as np
 
 from webnn_graph.ir import sizes
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import Operator, operator
+from webnn_graph.ir.operator import COPYING, Operand, Trait, TypedOperator, operator
 from webnn_graph.ir.sizes import Size, Undecided, ratio
 from webnn_graph.ir.sizes.ratio import Number
 from webnn_graph.ir.types import (
@@ -26,16 +28,42 @@ from webnn_graph.ir.types import (
 from webnn_graph.ir.webnn.checks import check_truth, common_type, float_type
 
 Function = Callable[..., Any]
+P = ParamSpec("P")
 MAX_SIZE_EXPONENT = 4
+ELEMENTWISE = Trait.ELEMENTWISE | Trait.SHAPE_BLIND
+EXTREME = Trait.COMMUTATIVE | Trait.SELECTION
+COMPARISON = Trait.PREDICATE | Trait.COMPARISON
+EQUALITY = COMPARISON | Trait.COMMUTATIVE | Trait.SIGN_BLIND
+CONNECTIVE = Trait.PREDICATE | Trait.COMMUTATIVE
+
+
+class _Binary(Protocol):
+    def __call__(self, a: Operand, b: Operand) -> TensorType: ...
+
+
+class _Choice(Protocol):
+    def __call__(self, condition: Value, trueValue: Operand, falseValue: Operand) -> TensorType: ...
+
+
+def _taking_numbers(infer: Callable[[Value, Value], TensorType]) -> _Binary:
+    """For type checkers: callers may give a number, which the builder makes a value."""
+    return typing.cast(_Binary, infer)
+
+
+def _choosing_numbers(infer: Callable[[Value, Value, Value], TensorType]) -> _Choice:
+    return typing.cast(_Choice, infer)
 
 
 def _define(
-    name: str, infer: Function, on_arrays: Function, on_size: Function | None = None
-) -> Operator:
+    name: str,
+    infer: Callable[P, TensorType],
+    on_arrays: Function,
+    on_size: Function | None = None,
+    traits: Trait = Trait.NONE,
+) -> TypedOperator[P, Value]:
     """`on_size` evaluates one element of each operand, and takes the result type last."""
-    defined = Operator(infer, name)
+    defined = operator(ELEMENTWISE | traits, name)(infer)
     defined.on_arrays = on_arrays
-    defined.is_predicate = infer in (_comparison, _logic, _negation, _classification)
     if on_size:
         defined.on_sizes = _each(on_size)
     return defined
@@ -55,10 +83,12 @@ def _float_unary(input: Value) -> TensorType:
     return TensorType(float_type(input), input.shape)
 
 
+@_taking_numbers
 def _binary(a: Value, b: Value) -> TensorType:
     return TensorType(common_type(a, b), broadcast_shapes(a.shape, b.shape))
 
 
+@_taking_numbers
 def _comparison(a: Value, b: Value) -> TensorType:
     return TensorType("uint8", _binary(a, b).shape)
 
@@ -165,7 +195,7 @@ abs = _define("abs", _unary, np.abs, _magnitude_of_size)
 neg = _define("neg", _unary, np.negative, lambda x, dtype: _subtract_sizes(0, x, dtype))
 sign = _define("sign", _unary, np.sign, _sign_of_size)
 relu = _define("relu", _unary, lambda x: np.maximum(x, 0), lambda x, _: sizes.maximum(_whole(x), 0))
-identity = _define("identity", _unary, lambda x: x, lambda x, _: x)
+identity = _define("identity", _unary, lambda x: x, lambda x, _: x, COPYING)
 ceil = _define("ceil", _float_unary, np.ceil, lambda x, _: ratio.ceil(x))
 floor = _define("floor", _float_unary, np.floor, lambda x, _: ratio.floor(x))
 roundEven = _define("roundEven", _float_unary, np.rint, lambda x, _: _whole(x))
@@ -184,51 +214,51 @@ softsign = _define("softsign", _float_unary, lambda x: x / (1 + np.abs(x)))
 gelu = _define("gelu", _float_unary, lambda x: x * (1 + _erf(x / np.sqrt(2))) / 2)
 hardSwish = _define("hardSwish", _float_unary, lambda x: x * np.clip(x / 6 + 0.5, 0, 1))
 
-add = _define("add", _binary, np.add, _add_sizes)
-sub = _define("sub", _binary, np.subtract, _subtract_sizes)
-mul = _define("mul", _binary, np.multiply, _multiply_sizes)
+add = _define("add", _binary, np.add, _add_sizes, Trait.COMMUTATIVE | Trait.SIGN_BLIND)
+sub = _define("sub", _binary, np.subtract, _subtract_sizes, Trait.SIGN_BLIND)
+mul = _define("mul", _binary, np.multiply, _multiply_sizes, Trait.COMMUTATIVE | Trait.SIGN_BLIND)
 div = _define("div", _binary, _divide, _divide_sizes)
 pow = _define("pow", _binary, _power, _power_of_size)
-max = _define("max", _binary, np.maximum, _on_whole(sizes.maximum))
-min = _define("min", _binary, np.minimum, _on_whole(sizes.minimum))
+max = _define("max", _binary, np.maximum, _on_whole(sizes.maximum), EXTREME)
+min = _define("min", _binary, np.minimum, _on_whole(sizes.minimum), EXTREME)
 
-equal = _define("equal", _comparison, np.equal, _on_whole(lambda a, b: not a - b))
-notEqual = _define("notEqual", _comparison, np.not_equal, _on_whole(lambda a, b: bool(a - b)))
-greater = _define("greater", _comparison, np.greater, _on_whole(lambda a, b: a > b))
-lesser = _define("lesser", _comparison, np.less, _on_whole(lambda a, b: a < b))
-greaterOrEqual = _define(
-    "greaterOrEqual", _comparison, np.greater_equal, _on_whole(lambda a, b: a >= b)
+equal = _define("equal", _comparison, np.equal, _on_whole(lambda a, b: not a - b), EQUALITY)
+notEqual = _define(
+    "notEqual", _comparison, np.not_equal, _on_whole(lambda a, b: bool(a - b)), EQUALITY
 )
-lesserOrEqual = _define("lesserOrEqual", _comparison, np.less_equal, _on_whole(lambda a, b: a <= b))
-logicalAnd = _define("logicalAnd", _logic, np.logical_and)
-logicalOr = _define("logicalOr", _logic, np.logical_or)
-logicalXor = _define("logicalXor", _logic, np.logical_xor)
-logicalNot = _define("logicalNot", _negation, np.logical_not)
-isNaN = _define("isNaN", _classification, np.isnan)
-isInfinite = _define("isInfinite", _classification, np.isinf)
+greater = _define("greater", _comparison, np.greater, _on_whole(gt), COMPARISON)
+lesser = _define("lesser", _comparison, np.less, _on_whole(lt), COMPARISON)
+greaterOrEqual = _define("greaterOrEqual", _comparison, np.greater_equal, _on_whole(ge), COMPARISON)
+lesserOrEqual = _define("lesserOrEqual", _comparison, np.less_equal, _on_whole(le), COMPARISON)
+logicalAnd = _define("logicalAnd", _logic, np.logical_and, traits=CONNECTIVE)
+logicalOr = _define("logicalOr", _logic, np.logical_or, traits=CONNECTIVE)
+logicalXor = _define("logicalXor", _logic, np.logical_xor, traits=CONNECTIVE)
+logicalNot = _define("logicalNot", _negation, np.logical_not, traits=Trait.PREDICATE)
+isNaN = _define("isNaN", _classification, np.isnan, traits=Trait.PREDICATE)
+isInfinite = _define("isInfinite", _classification, np.isinf, traits=Trait.PREDICATE)
 
 
-@operator
+@operator(ELEMENTWISE)
 def elu(input: Value, *, alpha: float = 1.0) -> TensorType:
     return _float_unary(input)
 
 
-@operator
+@operator(ELEMENTWISE)
 def leakyRelu(input: Value, *, alpha: float = 0.01) -> TensorType:
     return _float_unary(input)
 
 
-@operator
+@operator(ELEMENTWISE)
 def hardSigmoid(input: Value, *, alpha: float = 0.2, beta: float = 0.5) -> TensorType:
     return _float_unary(input)
 
 
-@operator
+@operator(ELEMENTWISE)
 def linear(input: Value, *, alpha: float = 1.0, beta: float = 0.0) -> TensorType:
     return _float_unary(input)
 
 
-@operator
+@operator(ELEMENTWISE)
 def prelu(input: Value, slope: Value) -> TensorType:
     return _binary(input, slope)
 
@@ -240,7 +270,7 @@ linear.evaluator(lambda x, alpha, beta: alpha * x + beta)
 prelu.evaluator(lambda x, slope: np.where(x < 0, slope * x, x))
 
 
-@operator
+@operator(ELEMENTWISE)
 def clamp(input: Value, *, minValue: float = -math.inf, maxValue: float = math.inf) -> TensorType:
     require(not minValue > maxValue, "minValue must not exceed maxValue")
     return input.known_type
@@ -254,7 +284,8 @@ def _clamp(x: Array, minValue: float, maxValue: float) -> Array:
     return np.clip(x, np.array(low).astype(x.dtype), np.array(high).astype(x.dtype))
 
 
-@operator
+@operator(ELEMENTWISE | COPYING)
+@_choosing_numbers
 def where(condition: Value, trueValue: Value, falseValue: Value) -> TensorType:
     check_truth(condition)
     dtype, shape = _binary(trueValue, falseValue)
@@ -264,8 +295,8 @@ def where(condition: Value, trueValue: Value, falseValue: Value) -> TensorType:
 where.mover(np.where)
 
 
-@operator
-def cast(input: Value, *, dataType: str) -> TensorType:
+@operator(ELEMENTWISE)
+def cast(input: Value, dataType: str) -> TensorType:
     require(dataType in WEBNN_TYPES or dataType in STAND_IN_TYPES, f"no data type {dataType!r}")
     return TensorType(dataType, input.shape)
 

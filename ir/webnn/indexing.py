@@ -6,10 +6,12 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import operator
+from webnn_graph.ir.operator import COPYING, Trait, operator
 from webnn_graph.ir.sizes import Undecided
 from webnn_graph.ir.types import Array, Shape, TensorType, with_size
 from webnn_graph.ir.webnn.checks import check_axes, check_rank, check_shape, common_type
+
+INDEXING = Trait.INDEXING | COPYING
 
 
 def _check_indices(indices: Value) -> None:
@@ -25,7 +27,7 @@ def _in_range(indices: Array, extent: int) -> Array:
     return np.asarray(np.clip(indices.astype(np.int64), -extent, extent - 1))
 
 
-@operator
+@operator(INDEXING)
 def gather(input: Value, indices: Value, *, axis: int = 0) -> TensorType:
     _check_indices(indices)
     check_axes(input, axis)
@@ -45,7 +47,7 @@ def _elements_shape(input: Value, indices: Value, axis: int) -> Shape:
     return indices.shape
 
 
-@operator
+@operator(INDEXING | Trait.ALONG_AXIS)
 def gatherElements(input: Value, indices: Value, *, axis: int = 0) -> TensorType:
     return TensorType(input.dtype, _elements_shape(input, indices, axis))
 
@@ -55,7 +57,7 @@ def _gather_elements(x: Array, indices: Array, axis: int) -> Array:
     return np.take_along_axis(x, _in_range(indices, x.shape[axis]), axis)
 
 
-@operator
+@operator(INDEXING | Trait.ALONG_AXIS)
 def scatterElements(input: Value, indices: Value, updates: Value, *, axis: int = 0) -> TensorType:
     check_shape(updates, _elements_shape(input, indices, axis), "updates")
     return TensorType(common_type(input, updates), input.shape)
@@ -80,7 +82,7 @@ def _coordinates(x: Array, indices: Array) -> tuple[Array, ...]:
     return tuple(_in_range(indices[..., i], x.shape[i]) for i in range(indices.shape[-1]))
 
 
-@operator
+@operator(INDEXING)
 def gatherND(input: Value, indices: Value) -> TensorType:
     return TensorType(input.dtype, _slices_shape(input, indices))
 
@@ -88,7 +90,7 @@ def gatherND(input: Value, indices: Value) -> TensorType:
 gatherND.mover(lambda x, indices: x[_coordinates(x, indices)])
 
 
-@operator
+@operator(INDEXING)
 def scatterND(input: Value, indices: Value, updates: Value) -> TensorType:
     check_shape(updates, _slices_shape(input, indices), "updates")
     return TensorType(common_type(input, updates), input.shape)

@@ -6,13 +6,13 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import operator
+from webnn_graph.ir.operator import Trait, operator
 from webnn_graph.ir.sizes import assume_equal
 from webnn_graph.ir.types import Array, TensorType, broadcast_shapes
 from webnn_graph.ir.webnn.checks import check_broadcasts_to, check_rank, float_type
 
 
-@operator
+@operator(Trait.SHAPE_BLIND)
 def matmul(a: Value, b: Value) -> TensorType:
     require(a.rank >= 2 and b.rank >= 2, "both operands must have at least rank 2")
     assume_equal(a.shape[-1], b.shape[-2], "the inner sizes")
@@ -25,7 +25,7 @@ def _matmul(a: Array, b: Array) -> Any:
     return np.matmul(a, b, dtype=np.result_type(a, np.float32))
 
 
-@operator
+@operator()
 def gemm(
     a: Value,
     b: Value,

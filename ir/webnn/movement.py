@@ -7,7 +7,7 @@ import numpy as np
 
 from webnn_graph.ir.errors import InvalidGraph, require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import Operator, operator
+from webnn_graph.ir.operator import COPYING, Trait, operator
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
 from webnn_graph.ir.types import Array, TensorType, product, with_size, without_common
 from webnn_graph.ir.webnn.checks import (
@@ -18,6 +18,8 @@ from webnn_graph.ir.webnn.checks import (
     common_type,
 )
 
+PadMode = Literal["constant", "edge", "reflection"]
+
 
 def _check_sizes(sizes: Sequence[Size], what: str) -> None:
     for size in sizes:
@@ -25,8 +27,8 @@ def _check_sizes(sizes: Sequence[Size], what: str) -> None:
             assume_at_least(size, 0, f"each of {what}")
 
 
-@operator
-def reshape(input: Value, *, newShape: Sequence[Size]) -> TensorType:
+@operator(COPYING)
+def reshape(input: Value, newShape: Sequence[Size]) -> TensorType:
     _check_sizes(newShape, "newShape")
     if input.count != product(newShape):
         # Without the sizes they share, a constraint says what matters: `height == 224`.
@@ -36,14 +38,14 @@ def reshape(input: Value, *, newShape: Sequence[Size]) -> TensorType:
     return TensorType(input.dtype, tuple(newShape))
 
 
-@operator
-def expand(input: Value, *, newShape: Sequence[Size]) -> TensorType:
+@operator(COPYING)
+def expand(input: Value, newShape: Sequence[Size]) -> TensorType:
     _check_sizes(newShape, "newShape")
     check_broadcasts_to(input, newShape)
     return TensorType(input.dtype, tuple(newShape))
 
 
-@operator
+@operator(COPYING | Trait.SHAPE_BLIND)
 def transpose(input: Value, *, permutation: Sequence[int] | None = None) -> TensorType:
     order = range(input.rank)[::-1] if permutation is None else permutation
     check_length(order, input.rank, "permutation")
@@ -51,21 +53,21 @@ def transpose(input: Value, *, permutation: Sequence[int] | None = None) -> Tens
     return TensorType(input.dtype, tuple(input.shape[axis] for axis in order))
 
 
-@operator
+@operator(COPYING)
 def reverse(input: Value, *, axes: Sequence[int] | None = None) -> TensorType:
     check_axes(input, *axes or ())
     return input.known_type
 
 
-@operator
-def tile(input: Value, *, repetitions: Sequence[Size]) -> TensorType:
+@operator(COPYING | Trait.SHAPE_BLIND)
+def tile(input: Value, repetitions: Sequence[Size]) -> TensorType:
     check_length(repetitions, input.rank, "repetitions")
     _check_sizes(repetitions, "repetitions")
     shape = tuple(size * times for size, times in zip(input.shape, repetitions, strict=True))
     return TensorType(input.dtype, shape)
 
 
-@operator
+@operator(COPYING | Trait.ALONG_AXIS | Trait.SHAPE_BLIND)
 def concat(*inputs: Value, axis: int) -> TensorType:
     require(inputs, "there must be an input")
     first = inputs[0]
@@ -86,12 +88,12 @@ tile.mover(lambda x, repetitions: np.tile(x, repetitions))
 concat.mover(lambda *inputs, axis: np.concatenate(inputs, axis))
 
 
-@operator
+@operator(COPYING)
 def slice(
     input: Value,
-    *,
     starts: Sequence[Size],
     sizes: Sequence[Size],
+    *,
     strides: Sequence[int] | None = None,
 ) -> TensorType:
     """`sizes` is the span of the input that the strides step through."""
@@ -121,8 +123,8 @@ def split_sizes(extent: Size, splits: int | Sequence[Size]) -> Sequence[Size]:
     return [extent // splits] * splits
 
 
-@operator
-def split(input: Value, *, splits: int | Sequence[Size], axis: int = 0) -> list[TensorType]:
+@operator(COPYING | Trait.ALONG_AXIS)
+def split(input: Value, splits: int | Sequence[Size], *, axis: int = 0) -> list[TensorType]:
     check_axes(input, axis)
     sizes = split_sizes(input.shape[axis], splits)
     _check_sizes(sizes, "splits")
@@ -135,13 +137,13 @@ def _split(x: Array, splits: int | list[int], axis: int) -> list[Array]:
     return np.split(x, splits if isinstance(splits, int) else np.cumsum(splits)[:-1], axis)
 
 
-@operator
+@operator()
 def pad(
     input: Value,
-    *,
     beginningPadding: Sequence[Size],
     endingPadding: Sequence[Size],
-    mode: Literal["constant", "edge", "reflection"] = "constant",
+    *,
+    mode: PadMode = "constant",
     value: float = 0,
 ) -> TensorType:
     for padding in beginningPadding, endingPadding:
@@ -166,7 +168,7 @@ def _pad(
     return np.pad(x, widths, "edge" if mode == "edge" else "reflect")
 
 
-@operator
+@operator(Trait.SIGN_BLIND | Trait.SHAPE_BLIND)
 def triangular(input: Value, *, upper: bool = True, diagonal: int = 0) -> TensorType:
     require(input.rank >= 2, "the input must have at least rank 2")
     return input.known_type
@@ -175,11 +177,11 @@ def triangular(input: Value, *, upper: bool = True, diagonal: int = 0) -> Tensor
 triangular.evaluator(lambda x, upper, diagonal: (np.triu if upper else np.tril)(x, diagonal))
 
 
-def _iota_type(*, length: Size, dataType: str = "int64") -> TensorType:
+@operator(Trait.SHAPE_BLIND, dialect="core")
+def iota(*, length: Size, dataType: str = "int64") -> TensorType:
+    """0, 1, ... length - 1. It is not WebNN: `legalize` rewrites it, or JavaScript computes it."""
     _check_sizes([length], "the lengths")
     return TensorType(dataType, (length,))
 
 
-# 0, 1, ... length - 1. It is not WebNN: `legalize` rewrites it, or JavaScript computes it.
-iota = Operator(_iota_type, "iota", dialect="core")
 iota.evaluator(lambda length, dataType: np.arange(length))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import operator
+from webnn_graph.ir.operator import Trait, operator
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.ir.webnn.checks import check_axes, check_rank, check_shape, float_type
 
@@ -37,7 +37,7 @@ def _standardized(x: Array, axes: Sequence[int], epsilon: float) -> Any:
     return centred / np.sqrt((centred * centred).mean(tuple(axes), keepdims=True) + epsilon)
 
 
-@operator
+@operator(Trait.NORMALIZATION)
 def batchNormalization(
     input: Value,
     mean: Value,
@@ -68,7 +68,7 @@ def _batch_normalization(
     )
 
 
-@operator
+@operator(Trait.NORMALIZATION)
 def instanceNormalization(
     input: Value,
     scale: Value | None = None,
@@ -89,7 +89,7 @@ def _instance_normalization(
     return _affine(standardized, [layout.index("c")], scale, bias)
 
 
-@operator
+@operator(Trait.NORMALIZATION)
 def layerNormalization(
     input: Value,
     scale: Value | None = None,

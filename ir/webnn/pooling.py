@@ -8,7 +8,7 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import Operator, operator
+from webnn_graph.ir.operator import Trait, operator
 from webnn_graph.ir.sizes import Size, assume_at_least
 from webnn_graph.ir.types import Array, Shape, TensorType, value_range, with_size
 from webnn_graph.ir.webnn.checks import check_axes, check_length, check_rank
@@ -67,7 +67,7 @@ def _pool_type(
     return TensorType(input.dtype, rearranged((batch, channels, *counts), "nchw", layout))
 
 
-def _pool(name: str, combine: Callable[[Array, Views], Any]) -> Operator:
+def _pooling(combine: Callable[[Array, Views], Any]) -> Callable[..., Array]:
     def evaluate(x: Array, layout: str, **options: Any) -> Array:
         x = array_as(x, layout, "nchw")
         windows, counts = pool_geometry(x.shape[2:], **options)
@@ -76,9 +76,7 @@ def _pool(name: str, combine: Callable[[Array, Views], Any]) -> Operator:
         )
         return array_as(result, "nchw", layout)
 
-    defined = Operator(_pool_type, name)
-    defined.evaluator(evaluate)
-    return defined
+    return evaluate
 
 
 def _average(x: Array, views: Views) -> Any:
@@ -89,9 +87,12 @@ def _maximum(x: Array, views: Views) -> Any:
     return reduce(np.maximum, views(x, value_range(x.dtype.name)[0]))
 
 
-averagePool2d = _pool("averagePool2d", _average)
-maxPool2d = _pool("maxPool2d", _maximum)
-l2Pool2d = _pool("l2Pool2d", lambda x, views: np.sqrt(sum(views(x * x, 0))))
+averagePool2d = operator(Trait.SHAPE_BLIND, "averagePool2d")(_pool_type)
+maxPool2d = operator(Trait.SHAPE_BLIND | Trait.SELECTION, "maxPool2d")(_pool_type)
+l2Pool2d = operator(Trait.SHAPE_BLIND, "l2Pool2d")(_pool_type)
+averagePool2d.evaluator(_pooling(_average))
+maxPool2d.evaluator(_pooling(_maximum))
+l2Pool2d.evaluator(_pooling(lambda x, views: np.sqrt(sum(views(x * x, 0)))))
 
 
 def _scaled(extent: Size, scale: float) -> Size:
@@ -114,7 +115,7 @@ def _resampled_shape(
     return shape
 
 
-@operator
+@operator()
 def resample2d(
     input: Value,
     *,

@@ -6,7 +6,7 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import operator
+from webnn_graph.ir.operator import Trait, operator
 from webnn_graph.ir.sizes import assume_equal
 from webnn_graph.ir.types import Array, TensorType, is_float, value_range
 from webnn_graph.ir.webnn.checks import check_rank, check_shape, common_type, float_type
@@ -27,7 +27,7 @@ def _per_element(parameter: Array, x: Array) -> Array:
     return parameter
 
 
-@operator
+@operator(Trait.QUANTIZATION)
 def quantizeLinear(input: Value, scale: Value, zeroPoint: Value) -> TensorType:
     float_type(input, scale)
     _check_blocks(input, scale, zeroPoint)
@@ -40,7 +40,7 @@ def _quantize(x: Array, scale: Array, zero: Array) -> Any:
     return np.clip(steps, *value_range(zero.dtype.name))
 
 
-@operator
+@operator(Trait.QUANTIZATION)
 def dequantizeLinear(input: Value, scale: Value, zeroPoint: Value) -> TensorType:
     common_type(input, zeroPoint)
     _check_blocks(input, scale, zeroPoint)

@@ -1,15 +1,19 @@
-"""Recurrent layers and their cells. `ir.decompositions.recurrence` says what they compute."""
+"""Recurrent layers and their cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from webnn_graph.ir.builder import Builder, constant
-from webnn_graph.ir.decompositions import recurrence
-from webnn_graph.ir.decompositions.recurrence import Weights
+import numpy as np
+
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import Operator, operator
+from webnn_graph.ir.operator import (
+    OPERATORS,
+    Operator,
+    Trait,
+    operator,
+)
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape, float_type
@@ -21,7 +25,7 @@ GRU_GATES, LSTM_GATES = 3, 4
 
 def state_types(
     x: Value,
-    weights: Weights,
+    weights: Sequence[Value | None],
     states: Sequence[Value | None],
     gates: int,
     size: int,
@@ -32,11 +36,12 @@ def state_types(
     check_rank(x, 2 + len(stacked))
     require(size >= 1, "the hidden size must be positive")
     *_, batch, features = x.shape
-    check_shape(weights.input, (*stacked, gates * size, features), "the weight")
-    check_shape(weights.recurrent, (*stacked, gates * size, size), "the recurrent weight")
-    check_shape(weights.peephole, (*stacked, 3 * size), "the peephole weight")
-    for bias in weights.bias, weights.recurrent_bias:
-        check_shape(bias, (*stacked, gates * size), "a bias")
+    weight, recurrent, bias, recurrent_bias, peephole = weights
+    check_shape(weight, (*stacked, gates * size, features), "the weight")
+    check_shape(recurrent, (*stacked, gates * size, size), "the recurrent weight")
+    check_shape(peephole, (*stacked, 3 * size), "the peephole weight")
+    for addend in bias, recurrent_bias:
+        check_shape(addend, (*stacked, gates * size), "a bias")
     for state in states:
         check_shape(state, (*stacked, batch, size), "a state")
     return [TensorType(float_type(x, *weights, *states), (*stacked, batch, size))] * len(states)
@@ -55,7 +60,7 @@ def _layer_types(
     return [*states, TensorType(x.dtype, (steps, *states[0].shape))] if sequence else states
 
 
-@operator
+@operator(Trait.RECURRENT)
 def gru(
     input: Value,
     weight: Value,
@@ -73,12 +78,12 @@ def gru(
     activations: Activations | None = None,
 ) -> list[TensorType]:
     _check_activations(activations, GRU_GATES)
-    weights = Weights(weight, recurrentWeight, bias, recurrentBias)
+    weights = weight, recurrentWeight, bias, recurrentBias, None
     states = state_types(input, weights, [initialHiddenState], GRU_GATES, hiddenSize, direction)
     return _layer_types(input, states, steps, returnSequence)
 
 
-@operator
+@operator(Trait.RECURRENT)
 def gruCell(
     input: Value,
     weight: Value,
@@ -93,11 +98,11 @@ def gruCell(
     activations: Activations | None = None,
 ) -> TensorType:
     _check_activations(activations, GRU_GATES)
-    weights = Weights(weight, recurrentWeight, bias, recurrentBias)
+    weights = weight, recurrentWeight, bias, recurrentBias, None
     return state_types(input, weights, [hiddenState], GRU_GATES, hiddenSize)[0]
 
 
-@operator
+@operator(Trait.RECURRENT)
 def lstm(
     input: Value,
     weight: Value,
@@ -116,13 +121,13 @@ def lstm(
     activations: Activations | None = None,
 ) -> list[TensorType]:
     _check_activations(activations, LSTM_GATES)
-    weights = Weights(weight, recurrentWeight, bias, recurrentBias, peepholeWeight)
+    weights = weight, recurrentWeight, bias, recurrentBias, peepholeWeight
     initial = [initialHiddenState, initialCellState]
     states = state_types(input, weights, initial, LSTM_GATES, hiddenSize, direction)
     return _layer_types(input, states, steps, returnSequence)
 
 
-@operator
+@operator(Trait.RECURRENT)
 def lstmCell(
     input: Value,
     weight: Value,
@@ -138,30 +143,66 @@ def lstmCell(
     activations: Activations | None = None,
 ) -> list[TensorType]:
     _check_activations(activations, LSTM_GATES)
-    weights = Weights(weight, recurrentWeight, bias, recurrentBias, peepholeWeight)
+    weights = weight, recurrentWeight, bias, recurrentBias, peepholeWeight
     return state_types(input, weights, [hiddenState, cellState], LSTM_GATES, hiddenSize)
 
 
-class _Calculator(Builder):
-    """Computes each result at once: a lazy chain would be as deep as the sequence is long."""
-
-    def build(
-        self, operator: Operator, operands: Sequence[Any], options: Mapping[str, Any]
-    ) -> list[Value]:
-        self.room += 1  # nothing is kept
-        return [constant(_array(x), x.dtype) for x in super().build(operator, operands, options)]
+def _activations(given: dict[str, Any]) -> list[Callable[[Array], Array]]:
+    names = given["activations"] or ["sigmoid", "tanh", "tanh"]
+    return [OPERATORS[f"webnn.{name}"].on_arrays for name in names]
 
 
-def _array(value: Value) -> Array:
-    assert value.content is not None
-    return value.content.array()
+def _gru_step(given: dict[str, Any], x: Array, hidden: Array) -> list[Array]:
+    gate, squash, *_ = _activations(given)
+    recurrent, bias = given["recurrentWeight"], given.get("recurrentBias", 0)
+
+    def by_gate(sums: Array) -> dict[str, Array]:
+        return dict(zip(given["layout"], np.split(sums, GRU_GATES, 1), strict=True))
+
+    seen = by_gate(x @ given["weight"].T + given.get("bias", 0))
+    recalled = by_gate(hidden @ recurrent.T + bias)
+    update, reset = (gate(seen[name] + recalled[name]) for name in "zr")
+    if given["resetAfter"]:
+        memory = reset * recalled["n"]
+    else:
+        memory = by_gate((reset * hidden) @ recurrent.T + bias)["n"]
+    return [update * hidden + (1 - update) * squash(seen["n"] + memory)]
 
 
-def _evaluate(name: str, *arrays: Array | None, **options: Any) -> list[Array]:
-    with _Calculator(None):
-        operands = [None if x is None else constant(x) for x in arrays]
-        return [_array(x) for x in recurrence.decompose(name, operands, options)]
+def _lstm_step(given: dict[str, Any], x: Array, hidden: Array, cell: Array) -> list[Array]:
+    gate, squash, squash_cell = _activations(given)
+    total = x @ given["weight"].T + hidden @ given["recurrentWeight"].T
+    total = total + given.get("bias", 0) + given.get("recurrentBias", 0)
+    sums = dict(zip(given["layout"], np.split(total, LSTM_GATES, 1), strict=True))
+    if "peepholeWeight" in given:
+        for name, peephole in zip("iof", np.split(given["peepholeWeight"], 3), strict=True):
+            sums[name] += cell * peephole
+    cell = gate(sums["f"]) * cell + gate(sums["i"]) * squash(sums["g"])
+    return [gate(sums["o"]) * squash_cell(cell), cell]
 
 
-for _operator in gru, gruCell, lstm, lstmCell:
-    _operator.evaluator(partial(_evaluate, _operator.name))
+def _evaluate(
+    layer: Operator, step: Callable[..., list[Array]], x: Array, *arrays: Array, **options: Any
+) -> list[Array]:
+    operands = {k: a for k, a in zip(layer.operands[1:], arrays, strict=False) if a is not None}
+    state_names = [name for name in layer.operands if name.endswith("State")]
+    if "direction" not in options:
+        return step(options | operands, x, *(operands[name] for name in state_names))
+    ways = ["forward", "backward"] if options["direction"] == "both" else [options["direction"]]
+    zeros = np.zeros((x.shape[1], options["hiddenSize"]), x.dtype)
+    results = []
+    for index, way in enumerate(ways):
+        given = options | {name: stacked[index] for name, stacked in operands.items()}
+        state = [given.get(name, zeros) for name in state_names]
+        sequence = np.empty((len(x), *zeros.shape), x.dtype)
+        for time in range(len(x))[:: 1 if way == "forward" else -1]:
+            state = step(given, x[time], *state)
+            sequence[time] = state[0]
+        results.append([*state, sequence] if options["returnSequence"] else state)
+    return [np.stack(parts, -3) for parts in zip(*results, strict=True)]
+
+
+gru.evaluator(partial(_evaluate, gru, _gru_step))
+gruCell.evaluator(partial(_evaluate, gruCell, _gru_step))
+lstm.evaluator(partial(_evaluate, lstm, _lstm_step))
+lstmCell.evaluator(partial(_evaluate, lstmCell, _lstm_step))

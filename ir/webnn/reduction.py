@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from operator import add, mul
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec
 
 import numpy as np
 
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import Operator, operator
+from webnn_graph.ir.operator import Trait, TypedOperator, operator
 from webnn_graph.ir.sizes import Size, Undecided, maximum, minimum
 from webnn_graph.ir.types import Array, Shape, TensorType, is_float, value_range
 from webnn_graph.ir.webnn.checks import check_axes, float_type
+
+P = ParamSpec("P")
+ALONG_AXIS = Trait.ALONG_AXIS | Trait.SHAPE_BLIND
 
 
 def _reduced_shape(input: Value, axes: Sequence[int] | None, keep: bool) -> Shape:
@@ -19,15 +22,19 @@ def _reduced_shape(input: Value, axes: Sequence[int] | None, keep: bool) -> Shap
     return tuple(1 if i in axes else n for i, n in enumerate(input.shape) if keep or i not in axes)
 
 
-def _reduction_type(
+def _reduced(
     input: Value, *, axes: Sequence[int] | None = None, keepDimensions: bool = False
 ) -> TensorType:
     return TensorType(input.dtype, _reduced_shape(input, axes, keepDimensions))
 
 
 def _reduction(
-    name: str, reduce: Callable[..., Any], combine_sizes: Callable[[Size, Size], Size] | None = None
-) -> Operator:
+    name: str,
+    infer: Callable[P, TensorType],
+    reduce: Callable[..., Any],
+    combine_sizes: Callable[[Size, Size], Size] | None = None,
+    traits: Trait = Trait.NONE,
+) -> TypedOperator[P, Value]:
     def evaluate(x: Array, axes: Sequence[int] | None, keepDimensions: bool) -> Any:
         wide = x.astype(np.float32) if x.dtype == np.float16 else x
         return reduce(wide, axis=None if axes is None else tuple(axes), keepdims=keepDimensions)
@@ -40,7 +47,7 @@ def _reduction(
             x = np.frompyfunc(combine_sizes, 2, 1).reduce(x, axis, keepdims=True)
         return x if keepDimensions else x.squeeze(tuple(axes))
 
-    defined = Operator(_reduction_type, name)
+    defined = operator(Trait.REDUCTION | Trait.SHAPE_BLIND | traits, name)(infer)
     defined.on_arrays = evaluate
     defined.on_sizes = on_sizes
     return defined
@@ -65,36 +72,37 @@ def _mean(x: Array, **along: Any) -> Any:
     return total / (x.size // max(total.size, 1))
 
 
-reduceL1 = _reduction("reduceL1", lambda x, **along: np.abs(x).sum(**along))
-reduceL2 = _reduction("reduceL2", lambda x, **along: np.sqrt((x * x).sum(**along)))
-reduceLogSum = _reduction("reduceLogSum", lambda x, **along: np.log(x.sum(**along)))
-reduceLogSumExp = _reduction("reduceLogSumExp", _log_sum_exp)
-reduceMax = _reduction("reduceMax", _max, maximum)
-reduceMean = _reduction("reduceMean", _mean)
-reduceMin = _reduction("reduceMin", _min, minimum)
-reduceProduct = _reduction("reduceProduct", np.prod, mul)
-reduceSum = _reduction("reduceSum", np.sum, add)
-reduceSumSquare = _reduction("reduceSumSquare", lambda x, **along: (x * x).sum(**along))
+reduceL1 = _reduction("reduceL1", _reduced, lambda x, **along: np.abs(x).sum(**along))
+reduceL2 = _reduction("reduceL2", _reduced, lambda x, **along: np.sqrt((x * x).sum(**along)))
+reduceLogSum = _reduction("reduceLogSum", _reduced, lambda x, **along: np.log(x.sum(**along)))
+reduceLogSumExp = _reduction("reduceLogSumExp", _reduced, _log_sum_exp)
+reduceMax = _reduction("reduceMax", _reduced, _max, maximum, Trait.SELECTION)
+reduceMean = _reduction("reduceMean", _reduced, _mean)
+reduceMin = _reduction("reduceMin", _reduced, _min, minimum, Trait.SELECTION)
+reduceProduct = _reduction("reduceProduct", _reduced, np.prod, mul)
+reduceSum = _reduction("reduceSum", _reduced, np.sum, add, Trait.SIGN_BLIND)
+reduceSumSquare = _reduction("reduceSumSquare", _reduced, lambda x, **along: (x * x).sum(**along))
 
 
 def _index_type(
     input: Value,
-    *,
     axis: int,
+    *,
     keepDimensions: bool = False,
     outputDataType: Literal["int32", "int64"] = "int32",
 ) -> TensorType:
     return TensorType(outputDataType, _reduced_shape(input, [axis], keepDimensions))
 
 
-argMax, argMin = Operator(_index_type, "argMax"), Operator(_index_type, "argMin")
+argMax = operator(Trait.POSITION | ALONG_AXIS, "argMax")(_index_type)
+argMin = operator(Trait.POSITION | ALONG_AXIS, "argMin")(_index_type)
 argMax.evaluator(lambda x, axis, keepDimensions, **_: x.argmax(axis, keepdims=keepDimensions))
 argMin.evaluator(lambda x, axis, keepDimensions, **_: x.argmin(axis, keepdims=keepDimensions))
 
 
-@operator
+@operator(ALONG_AXIS | Trait.SIGN_BLIND)
 def cumulativeSum(
-    input: Value, *, axis: int, exclusive: bool = False, reversed: bool = False
+    input: Value, axis: int, *, exclusive: bool = False, reversed: bool = False
 ) -> TensorType:
     check_axes(input, axis)
     return input.known_type
@@ -107,8 +115,8 @@ def _cumulative_sum(x: Array, axis: int, exclusive: bool, reversed: bool) -> Arr
     return np.flip(np.take(sums, range(x.shape[axis]), axis), flipped)
 
 
-@operator
-def softmax(input: Value, *, axis: int) -> TensorType:
+@operator(ALONG_AXIS)
+def softmax(input: Value, axis: int) -> TensorType:
     check_axes(input, axis)
     return TensorType(float_type(input), input.shape)
 

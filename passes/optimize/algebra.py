@@ -4,21 +4,23 @@ from functools import reduce
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS
-from webnn_graph.ir.patterns import COMMUTATIVE, match, producer, uniform_value
+from webnn_graph.ir.operator import OPERATORS, Trait, has_trait, having, named
+from webnn_graph.ir.patterns import match, producer, uniform_value
 from webnn_graph.ir.types import broadcast_shapes, fits, is_float, value_range
-from webnn_graph.passes.families import COMPARISONS, family
 from webnn_graph.passes.rewriting import rebuilt, rewrite
 
 NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1, "logicalAnd": 1, "logicalOr": 0}
-BROADCASTING = family("max min where logicalXor") + family(" ".join(NEUTRAL)) + COMPARISONS
+BROADCASTING = (
+    named("max min where logicalXor") + named(" ".join(NEUTRAL)) + having(Trait.COMPARISON)
+)
 
 
 @rewrite(*(f"webnn.{name}" for name in NEUTRAL))
 def neutral_operand(node: Node) -> Value | None:
     """`x * 1`, a mask of zeros that is added, and their like."""
     name, (left, right) = node.op.removeprefix("webnn."), node.operands
-    for x, other in [(left, right), (right, left)] if name in COMMUTATIVE else [(left, right)]:
+    swapped = [(right, left)] if has_trait(node, Trait.COMMUTATIVE) else []
+    for x, other in [(left, right), *swapped]:
         if uniform_value(other) == NEUTRAL[name] and (name[:7] != "logical" or _is_truth(x)):
             return ops.expand(x, node.output.shape)
     return None

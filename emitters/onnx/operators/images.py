@@ -9,7 +9,7 @@ from webnn_graph.emitters.onnx.writer import Term
 from webnn_graph.ir.decompositions.pooling import pool_by_padding
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import is_float
-from webnn_graph.ir.webnn.images import permutation, rearranged
+from webnn_graph.ir.webnn.images import Layout, permutation, rearranged
 from webnn_graph.ir.webnn.pooling import pool_geometry
 from webnn_graph.ir.windows import Window, windows_of
 
@@ -84,7 +84,7 @@ def _conv_transpose2d(
     return _laid_out(site, result, "nchw", inputLayout)
 
 
-def _pool(name: str, op_type: str, site: Site, x: Term, *, layout: str, **options: Any) -> Term:
+def _pool(name: str, op_type: str, site: Site, x: Term, *, layout: Layout, **options: Any) -> Term:
     extents = _extents(x.shape, layout)
     windows, counts = pool_geometry(extents, **options)
     if [x._replace(stride=1) for x in windows] == [Window(extent) for extent in extents]:

@@ -45,7 +45,8 @@ def _pool(name: str, x: Value, windows: Sequence[Window]) -> Value:
         if not _has_plain_padding(windows):
             return pool_by_padding(name, x, windows)
         sizes = [int(w.size) for w in windows]
-        return OPERATORS[f"webnn.{name}"](x, windowDimensions=sizes, **webnn_options(windows))
+        pool = OPERATORS[f"webnn.{name}"]
+        return pool.results(x, windowDimensions=sizes, **webnn_options(windows))[0]
     for axis, window in enumerate(windows, 2):  # every pool can be taken one axis at a time
         shape = x.shape
         planes = ops.reshape(

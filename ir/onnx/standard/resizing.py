@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
@@ -143,11 +143,16 @@ def _resampled(x: Value, stretches: Sequence[Stretch], mode: str) -> Value | Non
     if x.rank != 4 or not is_float(x.dtype) or not changed.keys() <= set(axes):
         return None
     pair = [changed.get(axis, Stretch(axis, x.shape[axis], x.shape[axis])) for axis in axes]
-    options = {"mode": "linear" if mode == "linear" else None, "axes": axes if 1 in axes else None}
+    resample = partial(
+        ops.resample2d,
+        x,
+        mode="linear" if mode == "linear" else "nearest-neighbor",
+        axes=axes if 1 in axes else None,
+    )
     if all(isinstance(stretch.new, int) for stretch in pair):
-        return ops.resample2d(x, sizes=[stretch.new for stretch in pair], **options)
+        return resample(sizes=[int(stretch.new) for stretch in pair])
     scales = [float(s.factor) for s in pair if s.factor and s.factor.denominator.bit_count() == 1]
-    return ops.resample2d(x, scales=scales, **options) if len(scales) == 2 else None
+    return resample(scales=scales) if len(scales) == 2 else None
 
 
 def _sampled(x: Value, places: dict[Stretch, Value], method: Method) -> Value:

@@ -15,9 +15,10 @@ from webnn_graph.ir.sizes import (
     substitute,
     upper_bound,
 )
+from webnn_graph.ir.webnn.movement import PadMode
 
 FAR = 2**31 - 1  # from here on, an index means "to the end"
-PAD_MODES = {"constant": "constant", "edge": "edge", "reflect": "reflection"}
+PAD_MODES: dict[str, PadMode] = {"constant": "constant", "edge": "edge", "reflect": "reflection"}
 
 
 @rule("Slice")

@@ -1,5 +1,7 @@
 """TopK. Ties go to the lower index, and NaN ranks as infinity."""
 
+from typing import Any
+
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
@@ -58,7 +60,7 @@ def _by_selection(keys: Value, count: Size) -> Value:
 
     It avoids `argMax`, because WebNN leaves open which of several equal elements that finds.
     """
-    last = {"axes": [keys.rank - 1], "keepDimensions": True}
+    last: dict[str, Any] = {"axes": [keys.rank - 1], "keepDimensions": True}
     struck = ops.constant(upper_bound(keys.shape[-1]), "int32")
     index = ops.arange(keys.shape[-1], "int32")
     order: list[Value] = []

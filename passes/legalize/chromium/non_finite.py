@@ -5,11 +5,10 @@ import numpy as np
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.movement import triangular_by_mask
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float
-from webnn_graph.passes.families import family
 from webnn_graph.passes.legalize.base import quirk
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import rebuilt
@@ -42,7 +41,7 @@ def select_triangle(node: Node, target: Target) -> Value:
 # The next two keep to arithmetic: a comparison or a `where` would cut XNNPACK's graph in two.
 
 
-@wrapping_quirk("nan-is-lost", *family("exp max min sign"))
+@wrapping_quirk("nan-is-lost", *named("exp max min sign"))
 def carry_nan(node: Node) -> Value | None:
     if not is_float(node.output.dtype):
         return None
@@ -53,7 +52,7 @@ def carry_nan(node: Node) -> Value | None:
     return result
 
 
-@wrapping_quirk("root-of-infinity", *family("sqrt reduceL2"))
+@wrapping_quirk("root-of-infinity", *named("sqrt reduceL2"))
 def root_of_finite_part(node: Node) -> Value | None:
     if not is_float(node.output.dtype):
         return None

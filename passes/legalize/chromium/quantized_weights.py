@@ -6,12 +6,12 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import Trait, having
 from webnn_graph.ir.packing import NibbleTensor, bytes_of
 from webnn_graph.ir.patterns import producer, uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import DerivedTensor
 from webnn_graph.ir.types import fits, value_range
-from webnn_graph.passes.families import QUANTIZATION
 from webnn_graph.passes.legalize.base import graph_quirk, quirk
 from webnn_graph.passes.rewriting import apply_rewrites, rewrite
 
@@ -45,7 +45,7 @@ def _as_float(x: Value) -> Value:
     return ops.cast(x, "float32")
 
 
-@rewrite(*QUANTIZATION)
+@rewrite(*having(Trait.QUANTIZATION))
 def _spelled_out(node: Node) -> Value | None:
     scale = node.operands[1]
     is_weight = node.op == "webnn.dequantizeLinear" and all(x.content for x in node.operands)

@@ -7,7 +7,7 @@ from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Size, maximum
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import product, with_size
-from webnn_graph.ir.webnn.images import permutation, rearranged
+from webnn_graph.ir.webnn.images import Layout, permutation, rearranged
 from webnn_graph.ir.windows import Window, windows_of
 from webnn_graph.passes.legalize.base import quirk
 
@@ -36,7 +36,7 @@ def simplify_transposed_convolution(node: Node, target: Target) -> Value | None:
 
 
 def _as_convolution(
-    x: Value, filter: Value, windows: list[Window], groups: int, layout: str
+    x: Value, filter: Value, windows: list[Window], groups: int, layout: Layout
 ) -> Value:
     """A convolution with the mirrored filter, over the input spread out by the strides."""
     channels, features, *kernel = filter.shape
@@ -48,7 +48,7 @@ def _as_convolution(
     return ops.conv2d(
         x,
         precomputed(filter),
-        padding=[window.reach - 1 for window in windows for _ in range(2)],
+        padding=[int(window.reach) - 1 for window in windows for _ in range(2)],
         dilations=[window.dilation for window in windows],
         groups=groups,
         inputLayout=layout,

@@ -5,10 +5,9 @@ from typing import Any
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import Trait, has_trait, having, named, options_of
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import Shape, pad_rank, product, with_size
-from webnn_graph.passes.families import ELEMENTWISE, QUANTIZATION, REDUCTIONS, family
 from webnn_graph.passes.legalize.general.limits import Fault, allows_rank
 from webnn_graph.passes.legalize.nodes import as_results, each_operand, view
 from webnn_graph.passes.rewriting import Replacement, rebuilt
@@ -49,12 +48,12 @@ def _merged(shapes: Sequence[Shape], whole: Shape) -> list[Shape]:
     return list(zip(*columns, strict=True)) or [(1,)] * len(shapes)
 
 
-@_folds(*ELEMENTWISE, *QUANTIZATION)
+@_folds(*having(Trait.ELEMENTWISE | Trait.QUANTIZATION))
 def _elementwise(node: Node, most: int) -> list[Value] | None:
     whole, operands = node.output.shape, node.operands
     shapes = _merged([x.shape for x in operands], whole)
     if len(shapes[0]) > most:
-        if node.op in QUANTIZATION:
+        if has_trait(node, Trait.QUANTIZATION):
             return None
         operands = [x if x.count == 1 else ops.expand(x, whole) for x in operands]
         shapes = [(x.count,) for x in operands]
@@ -79,7 +78,7 @@ def _triangular(node: Node, _: int) -> list[Value]:
     return rebuilt(node, [view(x, (product(x.shape[:-2]), *x.shape[-2:]))])
 
 
-@_folds(*family("argMax argMin concat cumulativeSum gatherElements scatterElements softmax split"))
+@_folds(*having(Trait.ALONG_AXIS))
 def _along_axis(node: Node, _: int) -> list[Value]:
     axis = options_of(node)["axis"]
     return rebuilt(node, each_operand(node, lambda x: _around(x, axis)), axis=1)
@@ -118,7 +117,7 @@ def _as_rows(x: Value, axes: Sequence[int]) -> tuple[Value, list[int]]:
     return view(ops.transpose(x, [*kept, *axes]), shape), [*kept, *axes]
 
 
-@_folds(*REDUCTIONS)
+@_folds(*having(Trait.REDUCTION))
 def _reduction(node: Node, _: int) -> list[Value]:
     x, axes = node.operands[0], node.attrs.get("axes")
     return rebuilt(node, [_as_rows(x, range(x.rank) if axes is None else axes)[0]], axes=[1])
@@ -172,7 +171,7 @@ def _axis_options(node: Node, axis: int, x: Value) -> dict[str, Any]:
     }
 
 
-@_folds(*family("expand pad reverse slice tile"))
+@_folds(*named("expand pad reverse slice tile"))
 def _axis_by_axis(node: Node, _: int) -> list[Value]:
     x, wanted = node.operands[0], node.output.shape
     shape = pad_rank(x.shape, len(wanted))

@@ -4,35 +4,37 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.integers import CONSTRUCTIONS
 from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.operator import (
+    OPERATORS,
+    SELECTORS,
+    Trait,
+    has_trait,
+    having,
+    named,
+    options_of,
+)
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import fits, is_float, value_range
-from webnn_graph.passes.families import COMPARISONS, QUANTIZATION, SELECTIONS, SELECTORS, family
 from webnn_graph.passes.legalize.general.limits import Fault, allows_type, limit_of, roles
 from webnn_graph.passes.legalize.general.ranges import Ranges
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 INTEGERS = ("int32", "int64", "int8", "uint8")  # in order of preference
-POSITIONS = family("argMax argMin")
 # Floating point gives these exactly, on the integers that it holds; casting truncates a quotient.
-UNROUNDED = SELECTIONS + COMPARISONS + POSITIONS + family("abs clamp div pad relu sign triangular")
-# These give the same bits whether the top one is a sign or not.
-SIGN_BLIND = family(
-    "add concat cumulativeSum equal expand gather gatherElements gatherND identity mul notEqual "
-    "reduceSum reshape reverse scatterElements scatterND slice split sub tile transpose "
-    "triangular where"
+UNROUNDED = having(Trait.SELECTION | Trait.COMPARISON | Trait.POSITION) + named(
+    "abs clamp div pad relu sign triangular"
 )
 
 
 def in_allowed_type(node: Node, fault: Fault, target: Target) -> Replacement:
     if fault.role == "indices":
         return _with_other_indices(node, fault)
-    if node.op in POSITIONS and fault.role == "output":
+    if has_trait(node, Trait.POSITION) and fault.role == "output":
         other = "int32" if fault.value.dtype == "int64" else "int64"
         if not allows_type(fault.limit, other):
             return None
         return ops.cast(rebuilt(node, node.inputs, outputDataType=other)[0], fault.value.dtype)
-    if node.op in QUANTIZATION and not is_float(fault.value.dtype):
+    if has_trait(node, Trait.QUANTIZATION) and not is_float(fault.value.dtype):
         return quantization_by_arithmetic(node)
     if node.op == "webnn.cast":
         return None
@@ -52,7 +54,7 @@ def _with_other_indices(node: Node, fault: Fault) -> Replacement:
 
 def _data(node: Node, dtype: str) -> list[tuple[str, Value]]:
     """The operands and results that change with the type that the node computes in."""
-    has_own_result_type = OPERATORS[node.op].is_predicate or node.op in POSITIONS
+    has_own_result_type = OPERATORS[node.op].is_predicate or has_trait(node, Trait.POSITION)
     fixed = (*SELECTORS, "output") if has_own_result_type else SELECTORS
     return [(role, x) for role, x in roles(node) if x.dtype == dtype and role not in fixed]
 
@@ -70,7 +72,7 @@ def _carrier(node: Node, dtype: str, target: Target) -> str | None:
     for candidate in offered:
         if is_float(dtype) or fits(value_range(dtype), candidate):
             return candidate
-        if node.op in SIGN_BLIND and dtype == f"u{candidate}":
+        if has_trait(node, Trait.SIGN_BLIND) and dtype == f"u{candidate}":
             return candidate
     ranges = Ranges()
     return next((c for c in offered if all(fits(ranges.of(x), c) for _, x in data)), None)

@@ -5,11 +5,10 @@ import operator
 from collections.abc import Callable, Mapping
 
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS
+from webnn_graph.ir.operator import OPERATORS, SELECTORS, Trait, has_trait
 from webnn_graph.ir.sizes import lower_bound, upper_bound
 from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import fits, is_float, value_range
-from webnn_graph.passes.families import SELECTIONS, SELECTORS
 from webnn_graph.passes.legalize.general.limits import roles
 
 Range = tuple[float, float]
@@ -62,7 +61,7 @@ def _of_result(node: Node, operands: list[Range]) -> Range | None:
     if node.op in AT_CORNERS:
         corners = [AT_CORNERS[node.op](*x) for x in itertools.product(*operands)]
         return min(corners), max(corners)
-    if node.op in SELECTIONS:
+    if has_trait(node, Trait.SELECTION):
         return _hull(*operands)
     if node.op == "core.iota":
         return 0, upper_bound(node.output.count)

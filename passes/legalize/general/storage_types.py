@@ -74,5 +74,5 @@ def _substitute(graph: Graph, values: list[Value], dtype: str, substitute: str) 
 def _saturate(node: Node, dtype: str) -> None:
     least, most = value_range(dtype)
     with Builder(node):
-        levels = ops.quantizeLinear(*node.inputs)
+        levels = ops.quantizeLinear(*node.operands)
         node.replace_with([ops.clamp(levels, minValue=least, maxValue=most)])

@@ -12,7 +12,7 @@ from webnn_graph.ir.decompositions.quantization import quantization_by_arithmeti
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import (
     Dimension,
@@ -26,7 +26,6 @@ from webnn_graph.ir.sizes import (
 from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
-from webnn_graph.passes.families import ELEMENTWISE, NORMALIZATIONS, REDUCTIONS, family
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.dynamic_sizes import range_by_summing
 from webnn_graph.passes.legalize.nodes import listed, view
@@ -34,18 +33,6 @@ from webnn_graph.passes.legalize.rustnn.factored_axes import on_factored_axes
 from webnn_graph.passes.legalize.rustnn.regrouping import reshape_by_gathering
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
-
-# rustnn translates these without asking for the shapes of their operands.
-SHAPE_BLIND = (
-    ELEMENTWISE
-    + REDUCTIONS
-    + family(
-        "argMax argMin averagePool2d concat conv2d convTranspose2d cumulativeSum l2Pool2d matmul "
-        "maxPool2d softmax tile transpose triangular"
-    )
-)
-# These ask for the rank and for the sizes that they index, which `lost-shapes` can supply.
-INDEXING = family("gather gatherElements gatherND scatterElements scatterND")
 
 
 @graph_quirk("declared-sizes")
@@ -76,11 +63,13 @@ def use_declared_sizes(graph: Graph, target: Target) -> None:
 
 
 def _is_at_risk(node: Node, resolver: Resolver) -> bool:
-    if node.op in SHAPE_BLIND or node.op == "core.iota":
+    if has_trait(node, Trait.SHAPE_BLIND):
         return False
     if node.op == "webnn.reshape":
         return bool(resolver.unresolved(node.output)) or _moves_empty_cache(node)
-    if node.op in INDEXING:
+    if has_trait(
+        node, Trait.INDEXING
+    ):  # it asks for the indexed sizes, which `lost-shapes` can supply
         return not all(resolver.pieces(node.operands[0].shape[i]) for i in indexed_axes(node))
     named = [*node.attrs.get("newShape", ()), *node.attrs.get("sizes", ())]
     return any(map(resolver.unresolved, node.operands)) or not all(map(resolver.resolves, named))
@@ -110,7 +99,7 @@ def _is_cache_length(size: Size) -> bool:
 
 def _without_naming(node: Node, resolver: Resolver) -> Value | None:
     x, wanted = node.operands[0], node.output.shape
-    if node.op in NORMALIZATIONS:
+    if has_trait(node, Trait.NORMALIZATION):
         return normalization_by_arithmetic(node)
     match node.op.removeprefix("webnn."):
         case "reshape":

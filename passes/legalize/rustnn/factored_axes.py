@@ -11,16 +11,14 @@ from typing import Any
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.layers import gemm_by_matmul
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import pad_rank
-from webnn_graph.passes.families import ELEMENTWISE, QUANTIZATION, REDUCTIONS, family
 from webnn_graph.passes.legalize.nodes import as_results, view
 from webnn_graph.passes.legalize.rustnn.regrouping import coordinates
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 from webnn_graph.passes.rewriting import rebuilt
 
-ALONG_ONE_AXIS = family("argMax argMin concat cumulativeSum gatherElements scatterElements softmax")
 NEUTRAL = {"starts": 0, "strides": 1, "beginningPadding": 0, "endingPadding": 0, "repetitions": 1}
 
 
@@ -56,7 +54,7 @@ def on_factored_axes(node: Node, resolver: Resolver) -> list[Value] | None:
 
 def _rebuilt_on_factors(node: Node, resolver: Resolver) -> list[Value] | None:
     x, options = node.operands[0], options_of(node)
-    if node.op in (*ELEMENTWISE, *QUANTIZATION, "webnn.expand"):
+    if has_trait(node, Trait.ELEMENTWISE | Trait.QUANTIZATION) or node.op == "webnn.expand":
         split = _Factoring(node.output.shape, resolver)
         shape = {"newShape": split.shape(node.output.shape)} if "newShape" in options else {}
         return rebuilt(node, list(map(split.view, node.operands)), **shape)
@@ -76,13 +74,13 @@ def _options(node: Node, split: _Factoring) -> dict[str, Any] | None:
     options, axes = options_of(node), range(len(split.groups))
     if node.op == "webnn.transpose":
         return {"permutation": split.axes(options["permutation"] or axes[::-1])}
-    if node.op in (*REDUCTIONS, "webnn.reverse"):
+    if has_trait(node, Trait.REDUCTION) or node.op == "webnn.reverse":
         return {"axes": split.axes(node.attrs.get("axes", axes))}
     if node.op == "webnn.layerNormalization" and len(node.inputs) == 1:
         return {"axes": split.axes(node.attrs.get("axes", axes[1:]))}
-    if node.op in ALONG_ONE_AXIS:
+    if has_trait(node, Trait.ALONG_AXIS) and node.op != "webnn.split":
         return None if split.is_split(options["axis"]) else {"axis": split.starts[options["axis"]]}
-    if node.op not in family("pad slice tile"):
+    if node.op not in ("webnn.pad", "webnn.slice", "webnn.tile"):
         return None
     if any(split.is_split(i) and node.output.shape[i] != split.whole[i] for i in axes):
         return None

@@ -8,28 +8,23 @@ from collections.abc import Sequence
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import Trait, has_trait, having, named
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float, value_range
 from webnn_graph.ir.webnn import elementwise, movement
-from webnn_graph.passes.families import COMPARISONS, QUANTIZATION, REDUCTIONS, family
 from webnn_graph.passes.legalize.base import graph_quirk
-from webnn_graph.passes.legalize.rustnn.declared_sizes import INDEXING, indexed_axes
+from webnn_graph.passes.legalize.rustnn.declared_sizes import indexed_axes
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 
-INFERRED = (
-    COMPARISONS
-    + REDUCTIONS
-    + QUANTIZATION
-    + family(
-        "abs add cast ceil cos cumulativeSum div erf exp expand floor gelu gemm identity "
-        "isInfinite isNaN linear log matmul max min mul neg pow reciprocal relu reshape reverse "
-        "sigmoid sign sin softmax softplus softsign sqrt sub tan tanh transpose"
-    )
+INFERRED = having(Trait.COMPARISON | Trait.REDUCTION | Trait.QUANTIZATION) + named(
+    "abs add cast ceil cos cumulativeSum div erf exp expand floor gelu gemm identity "
+    "isInfinite isNaN linear log matmul max min mul neg pow reciprocal relu reshape reverse "
+    "sigmoid sign sin softmax softplus softsign sqrt sub tan tanh transpose"
 )
-INFERRED_IF_STATIC = family("averagePool2d concat maxPool2d slice tile")
-TYPELESS = family("l2Pool2d resample2d roundEven scatterElements scatterND split triangular")
-NEED_RANK = (*INDEXING, *family("concat cumulativeSum tile"))
+INFERRED_IF_STATIC = named("averagePool2d concat maxPool2d slice tile")
+TYPELESS = named("l2Pool2d resample2d roundEven scatterElements scatterND split triangular")
+NEED_RANK = (*having(Trait.INDEXING), *named("concat cumulativeSum tile"))
 
 
 @graph_quirk("lost-shapes")
@@ -84,7 +79,7 @@ def _needed_shape(node: Node, index: int) -> list[Size]:
     """The shape of one operand, with 1 for each size that rustnn does not look at."""
     shape = node.operands[index].shape
     needed: Sequence[int] = ()
-    if node.op in INDEXING and index == 0:
+    if has_trait(node, Trait.INDEXING) and index == 0:
         needed = indexed_axes(node)
     elif node.op.endswith("ND") and index == 1:
         needed = [len(shape) - 1]

@@ -7,9 +7,8 @@ from webnn_graph.ir.decompositions.movement import split_by_slices
 from webnn_graph.ir.decompositions.quantization import per_element, quantization_by_arithmetic
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.operator import OPERATORS, Trait, having, options_of
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.families import NORMALIZATIONS, QUANTIZATION, family
 from webnn_graph.passes.legalize.base import quirk
 from webnn_graph.passes.legalize.general.pools import pad_pools_explicitly
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
@@ -23,7 +22,7 @@ WHOLE_IMAGE = {
 }
 
 
-@quirk("drops-optional-operands", "webnn.gemm", *NORMALIZATIONS)
+@quirk("drops-optional-operands", "webnn.gemm", *having(Trait.NORMALIZATION))
 def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
     required = OPERATORS[node.op].required_operands
     if len(node.inputs) <= required:
@@ -38,14 +37,14 @@ def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
     return x + laid_along(bias, axes, x.rank) if bias else x
 
 
-@quirk("static-blocks", *QUANTIZATION)
+@quirk("static-blocks", *having(Trait.QUANTIZATION))
 def quantize_dynamic_blocks(node: Node, target: Target) -> Value | None:
     x, scale, _ = node.operands
     has_blocks = any(n not in (1, extent) for n, extent in zip(scale.shape, x.shape, strict=True))
     return quantization_by_arithmetic(node) if has_blocks and not x.known_type.is_static else None
 
 
-@quirk("no-recurrent-operators", *family("gru gruCell lstm lstmCell"))
+@quirk("no-recurrent-operators", *having(Trait.RECURRENT))
 def unroll_recurrence(node: Node, target: Target) -> list[Value]:
     return recurrence.decompose(node.op.removeprefix("webnn."), node.inputs, node.attrs)
 
@@ -79,7 +78,7 @@ def pool_as_specified(node: Node, target: Target) -> Replacement:
     if window is None and not any(padding):
         axes = [options["layout"].index(side) for side in "hw"]
         reduce = OPERATORS[f"webnn.{WHOLE_IMAGE[node.op]}"]
-        return reduce(node.operands[0], axes=axes, keepDimensions=True)
+        return reduce.results(node.operands[0], axes=axes, keepDimensions=True)
     rounds_up = options["outputShapeRounding"] == "ceil" or options["outputSizes"]
     loses_dilations = node.op != "webnn.maxPool2d" and max(options["dilations"] or [1]) > 1
     is_mostly_padding = not window or max(padding[:2]) >= window[0] or max(padding[2:]) >= window[1]
