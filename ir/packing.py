@@ -47,5 +47,9 @@ def unpacked(packed: Value, bits: int, signed: bool = False, dtype: str = "float
     """The codes in the bytes along the last axis, looked up in a table of all bytes."""
     codes = (np.arange(256)[:, None] >> np.arange(0, 8, bits)) % 2**bits
     is_negative = signed & (codes >= 2 ** (bits - 1))
-    table = ops.constant(codes - is_negative * 2**bits, dtype)
+    return looked_up(packed, ops.constant(codes - is_negative * 2**bits, dtype))
+
+
+def looked_up(packed: Value, table: Value) -> Value:
+    """Each byte along the last axis, replaced by its row of the table."""
     return ops.flatten(ops.take(table, ops.cast(packed, "int32")), -2)

@@ -4,12 +4,14 @@ import inspect
 import itertools
 from collections.abc import Mapping, Sequence
 
+from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.onnx.fallbacks import evaluate_by_reference, function_body, schema_of
+from webnn_graph.ir.onnx.fallbacks import assumes_float32, evaluate_by_reference, function_body
+from webnn_graph.ir.onnx.old_opsets import is_outdated, upgraded
 from webnn_graph.ir.onnx.rules import APPLICATION, RULES, Application, Rule, Unresolved, is_known
+from webnn_graph.ir.types import is_float
 
-OLDEST_OPSET = 7
 MAX_UNROLLED_NODES = 100_000
 
 
@@ -46,8 +48,6 @@ def run_subgraph(graph: Graph, arguments: Sequence[Value]) -> list[Value]:
 
 def _apply(application: Application, inputs: Sequence[Value | None]) -> list[Value]:
     node = application.node
-    if application.opsets.get("onnx", 0) < OLDEST_OPSET and node.op.startswith("onnx."):
-        _check_still_current(node, application.opsets)
     token = APPLICATION.set(application)
     try:
         results = _translate(node, inputs, application.opsets)
@@ -58,22 +58,15 @@ def _apply(application: Application, inputs: Sequence[Value | None]) -> list[Val
     return results
 
 
-def _check_still_current(node: Node, opsets: Mapping[str, int]) -> None:
-    old, current = schema_of(node, opsets), schema_of(node, {"onnx": OLDEST_OPSET})
-    if not (old and current and old.since_version == current.since_version and "onnx" in opsets):
-        raise Unsupported(
-            f"its form before opset {OLDEST_OPSET} is not supported. "
-            "Upgrade the model with onnx.version_converter."
-        )
-
-
 def _translate(
     node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
 ) -> list[Value]:
+    if is_outdated(node, opsets):
+        return run_subgraph(*upgraded(node, inputs, opsets))
     if rule := RULES.get(node.op):
         return _call(rule, node, inputs)
     if body := function_body(node, inputs, opsets):
-        return run_subgraph(body, [x for x in inputs if x is not None])
+        return _run_function(body, [x for x in inputs if x is not None])
     is_constant = all(x is None or is_known(x) for x in inputs)
     if is_constant and (results := evaluate_by_reference(node, inputs, opsets)):
         return results
@@ -82,6 +75,15 @@ def _translate(
         Remedy("Cut the model before it with {}.", "outputs"),
         Remedy("Or add a rule for it in a plugin."),
     )
+
+
+def _run_function(body: Graph, arguments: Sequence[Value]) -> list[Value]:
+    """A body that was written for float32 alone runs in that type, whatever floats it is given."""
+    dtype = next((x.dtype for x in arguments if is_float(x.dtype)), "float32")
+    if dtype == "float32" or not assumes_float32(body):
+        return run_subgraph(body, arguments)
+    wide = [ops.cast(x, "float32") if x.dtype == dtype else x for x in arguments]
+    return [ops.cast(x, dtype) if x.dtype == "float32" else x for x in run_subgraph(body, wide)]
 
 
 def _call(rule: Rule, node: Node, inputs: Sequence[Value | None]) -> list[Value]:

@@ -52,7 +52,7 @@ def function_body(
         version = max(schema.context_dependent_function_opset_versions)  # type: ignore[attr-defined]
         types = [_type_proto(x).SerializeToString() for x in inputs]
         build = schema.get_context_dependent_function_with_opset_version  # type: ignore[attr-defined]
-        built = build(version, _proto(node, opsets).SerializeToString(), types)
+        built = build(version, lone_proto(node, opsets).SerializeToString(), types)
         if not built:
             return None
         body = onnx.FunctionProto.FromString(built)
@@ -64,6 +64,17 @@ def function_body(
     return import_function(body, node, defaults)
 
 
+def assumes_float32(body: Graph) -> bool:
+    """Whether a function body computes with float32 constants that it never casts."""
+    return any(
+        user.op not in ("onnx.Cast", "onnx.CastLike")
+        for node in body
+        if node.op == "onnx.Constant" and "value" in node.attrs
+        if node.attrs["value"].dtype == "float32"
+        for user in node.output.users
+    )
+
+
 def evaluate_by_reference(
     node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
 ) -> list[Value] | None:
@@ -72,7 +83,7 @@ def evaluate_by_reference(
     schema = schema_of(node, opsets)
     if schema is None or _is_random(schema) or node.subgraphs:
         return None
-    proto = _proto(node, opsets)
+    proto = lone_proto(node, opsets)
     feed = {name: known(x) for name, x in zip(proto.input, inputs, strict=True) if x is not None}
     try:
         results = ReferenceEvaluator(proto, {schema.domain: schema.since_version}).run(None, feed)
@@ -86,7 +97,8 @@ def _is_random(schema: onnx.defs.OpSchema) -> bool:
     return "seed" in schema.attributes
 
 
-def _proto(node: Node, opsets: Mapping[str, int]) -> onnx.NodeProto:
+def lone_proto(node: Node, opsets: Mapping[str, int]) -> onnx.NodeProto:
+    """The node as a message, with its inputs and outputs named by their positions."""
     from webnn_graph.ir.onnx.protobuf.exporting import node_to_proto
 
     inputs = ["" if x is None else f"input{i}" for i, x in enumerate(node.inputs)]

@@ -120,7 +120,7 @@ RECURSIVE = """(float[2] x) => (y) { y = local.F(x) }
         (serialized("(float[2] x) => (y) { y = Neg(x)  y = Abs(x) }"), "'y' is defined twice"),
         (serialized("(float[2] x, float[3] z) => (y) { y = Add(x, z) }"), "2 and 3"),
         (serialized("(string[2] x) => (y) { y = Identity(x) }"), "STRING"),
-        (serialized("(float[2] x) => (y) { y = Add(x, x) }", opset=6), "version_converter"),
+        (serialized("(float[2] x) => (y) { y = Split(x) }", opset=1), "from opset 1 to 7"),
         (serialized("(float[2] x) => (y) { y = Add(x) }"), "onnx.Add"),
         (serialized("(float[2] x) => (y) { y = Tile(x, k) }", k=[2**40]), "32 bits"),
         (serialized(RECURSIVE), "call themselves"),

@@ -7,7 +7,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, RULES, output_count, rule
-from webnn_graph.ir.onnx.standard.convolution import conv
+from webnn_graph.ir.onnx.standard.convolution import causal_conv_with_state, conv
 from webnn_graph.ir.onnx.standard.elementwise import gelu, swish
 from webnn_graph.ir.onnx.standard.matrix import gemm, matmul
 from webnn_graph.ir.onnx.standard.normalization import (
@@ -216,3 +216,31 @@ def fused_conv(
 def channels_last_conv(x: Value, w: Value, bias: Value | None = None, **attributes: Any) -> Value:
     y = conv(ops.move_axis(x, -1, 1), ops.move_axis(w, -1, 1), bias, **attributes)
     return ops.move_axis(y, 1, -1)
+
+
+@rule("CausalConvWithState", domain=MICROSOFT)
+def causal_conv_in_either_layout(
+    x: Value,
+    w: Value,
+    bias: Value | None = None,
+    past: Value | None = None,
+    *,
+    ndim: int = 1,
+    channels_last: int = 0,
+    state_window: int = 0,
+    **attributes: Any,
+) -> list[Value]:
+    """The standard operator, whose channels may also come last, on any number of axes."""
+    if ndim != 1 or state_window:
+        raise Unsupported("only ndim=1 without a state_window is supported")
+    if not channels_last:
+        return causal_conv_with_state(x, w, bias, past, **attributes)
+
+    def channels_first(tokens: Value) -> Value:
+        return ops.move_axis(ops.flatten(tokens, 2), 2, 1)
+
+    past = past and channels_first(past)
+    return [
+        ops.reshape(ops.move_axis(y, 1, 2), [y.shape[0], y.shape[2], *x.shape[2:]])
+        for y in causal_conv_with_state(channels_first(x), w, bias, past, **attributes)
+    ]

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.integer_products import matmul_integer_to_float
-from webnn_graph.ir.sizes import equal
+from webnn_graph.ir.onnx.standard.sequential import tensor_scatter
+from webnn_graph.ir.sizes import Size, assume_at_least, equal
 
 MASKED = -10000.0
 
@@ -51,7 +52,8 @@ def multi_head_attention(
     scale: float = 0.0,
     unidirectional: int = 0,
 ) -> list[Value]:
-    refuse(past_sequence_length=past_sequence_length, cache_indirection=cache_indirection)
+    """With `past_sequence_length` the cache has a fixed size, and that many slots are filled."""
+    refuse(cache_indirection=cache_indirection)
     parts = [part for x in (q, k, v) if x for part in _unpacked(x)]
     if bias:
         hidden = q.shape[2] if q.rank == 3 else parts[0].shape[2]
@@ -59,16 +61,33 @@ def multi_head_attention(
         # Keys and values that come with heads are a cache, which has its bias already.
         parts = [x + b if x.rank == 3 else x for x, b in zip(parts, biases, strict=True)]
     query, key, value = (core.split_heads(x, num_heads) for x in parts)
-    key, value = core.appended(past_key, key), core.appended(past_value, value)
+    start: Value | Size = past_key.shape[2] if past_key else 0
+    is_visible = []
+    if past_key and past_value and past_sequence_length:
+        start = ops.reshape(past_sequence_length, [1])
+        is_visible.append(core.key_positions(past_key) < start + key.shape[2])
+        starts = ops.expand(start, key.shape[:1])
+        key, value = (
+            tensor_scatter(past_key, key, starts),
+            tensor_scatter(past_value, value, starts),
+        )
+    else:
+        key, value = core.appended(past_key, key), core.appended(past_value, value)
+    has_free_slots = bool(is_visible)
 
     biases = [attention_bias] if attention_bias else []
     if mask:
         biases += core.penalty([_is_unmasked(mask, query, key)], q.dtype, mask_filter_value)
+    if has_free_slots:
+        for covered in biases:
+            assume_at_least(key.shape[2], covered.shape[-1], "the cache and the masks of its keys")
+        biases = [core.covering(x, key.shape[2]) for x in biases]
     if unidirectional and query.shape[2] != 1:
-        queries = core.query_positions(query, past_key.shape[2] if past_key else 0)
-        biases += core.penalty([core.key_positions(key) <= queries], q.dtype)
+        is_visible.append(core.key_positions(key) <= core.query_positions(query, start))
+    biases += core.penalty(is_visible, q.dtype)
     attended = core.attend(query, key, value, biases, scale or None)
-    return [core.merge_heads(attended.output), key, value, attended.biased]
+    scores = [] if has_free_slots else [attended.biased]  # their size would depend on data
+    return [core.merge_heads(attended.output), key, value, *scores]
 
 
 def _unpacked(x: Value) -> list[Value]:
@@ -169,5 +188,50 @@ def rotary_embedding(
         positions,
         interleaved=interleaved,
         num_heads=heads,
+        rotary_embedding_dim=rotary_embedding_dim,
+    )
+
+
+@rule("MRotaryEmbedding", domain=MICROSOFT)
+def multimodal_rotary_embedding(
+    x: Value,
+    positions: Value,
+    cos: Value,
+    sin: Value,
+    *,
+    mrope_section: Sequence[int],
+    mrope_layout: int = 0,
+    interleaved: int = 0,
+    num_heads: int = 0,
+    rotary_embedding_dim: int = 0,
+    scale: float = 1.0,
+    is_packed_batching: int = 0,
+) -> Value:
+    """A token has a position in time, height and width. Each pair of features turns by one."""
+    refuse(is_packed_batching=is_packed_batching)
+    pairs = rotary_embedding_dim // 2 or int(cos.shape[1])
+    require(len(mrope_section) == 3, "mrope_section must hold three numbers")
+    require(sum(mrope_section) == pairs, f"mrope_section must sum to {pairs}")
+    if mrope_layout:  # the three take turns, and time has what is left
+        streams = [i % 3 if i < 3 * mrope_section[i % 3] else 0 for i in range(pairs)]
+    else:
+        streams = [stream for stream, count in enumerate(mrope_section) for _ in range(count)]
+    stream = ops.constant(streams, "int32")
+
+    def angles(table: Value) -> Value:
+        time, height, width = (
+            ops.narrow(ops.take(table, ops.select(positions, 0, i)), 2, 0, pairs) for i in range(3)
+        )
+        mixed = ops.where(
+            ops.equal(stream, 0), time, ops.where(ops.equal(stream, 1), height, width)
+        )
+        return mixed if scale == 1 else mixed * scale
+
+    return core.rotary_embedding(
+        x,
+        angles(cos),
+        angles(sin),
+        interleaved=interleaved,
+        num_heads=num_heads or x.shape[-1] // (2 * pairs),
         rotary_embedding_dim=rotary_embedding_dim,
     )

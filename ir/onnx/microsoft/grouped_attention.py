@@ -68,6 +68,8 @@ def group_query_attention(
     smooth_softmax: int = -1,
     softcap: float = 0.0,
     qk_norm_epsilon: float = 1e-6,
+    q_norm_epsilon: float = 0.0,
+    k_norm_epsilon: float = 0.0,
     qk_output: int = 0,
     sliding_window_cache: int = 0,
     k_quant_type: str = "NONE",
@@ -87,8 +89,10 @@ def group_query_attention(
         heads = [num_heads, kv_num_heads, kv_num_heads]
         query, key, value = ops.split(core.split_heads(q, sum(heads)), heads, 1)
     length = assume_equal(query.shape[2], key.shape[2], "the lengths of the query and the key")
-    query = rms_normalization(query, q_norm, epsilon=qk_norm_epsilon) if q_norm else query
-    key = rms_normalization(key, k_norm, epsilon=qk_norm_epsilon) if k_norm else key
+    if q_norm:
+        query = rms_normalization(query, q_norm, epsilon=q_norm_epsilon or qk_norm_epsilon)
+    if k_norm:
+        key = rms_normalization(key, k_norm, epsilon=k_norm_epsilon or qk_norm_epsilon)
 
     ends = core.per_batch(last_positions) + 1
     start = ops.max(ends - length, 0)  # a first prompt may be padded on the right

@@ -62,6 +62,30 @@ def schema_of(op: str, opsets: Mapping[str, int]) -> onnx.defs.OpSchema | None:
     return defs.get_schema(op_type, opsets[dialect], domain_of(dialect))
 
 
+def in_opset(
+    proto: onnx.NodeProto,
+    types: Mapping[str, TensorType | None],
+    opsets: Mapping[str, int],
+    opset: int,
+) -> onnx.GraphProto:
+    """A graph that means in `opset` what one node means in `opsets`, by ONNX's converter."""
+    from onnx import helper, version_converter
+
+    inputs, outputs = (
+        [type_to_proto(types.get(name), name) for name in dict.fromkeys(names) if name]
+        for names in (proto.input, proto.output)
+    )
+    alone = helper.make_graph([proto], "node", inputs, outputs)
+    model = helper.make_model(alone, opset_imports=opsets_to_proto(opsets))
+    try:
+        return version_converter.convert_version(model, opset).graph
+    except (RuntimeError, version_converter.ConvertError) as error:
+        reason = str(error).rpartition("failed: ")[2]  # after the place in ONNX's C++ source
+        raise Unsupported(
+            f"ONNX cannot bring it from opset {opsets['onnx']} to {opset}: {reason}"
+        ) from None
+
+
 def node_to_proto(
     node: Node,
     input_names: Sequence[str],

@@ -96,6 +96,13 @@ def import_function(proto: onnx.FunctionProto, node: Node, defaults: Mapping[str
     return graph
 
 
+def import_body(proto: onnx.GraphProto, opsets: Mapping[str, int]) -> Graph:
+    """A graph that stands in for one node. Its inputs get their types when it is run."""
+    graph = Graph(proto.name)
+    graph.opsets = dict(opsets)
+    return _import_graph(proto, _Scope(_Model(), graph))
+
+
 def attribute_value(proto: onnx.AttributeProto) -> Any:
     return _attribute(proto, _Scope(_Model(), Graph()))
 

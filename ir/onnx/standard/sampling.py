@@ -10,7 +10,7 @@ from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx import rules
-from webnn_graph.ir.onnx.rules import rule
+from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.onnx.standard.convolution import conv, kernel_of
 from webnn_graph.ir.onnx.standard.interpolation import LINEAR, clamped, cubic, neighbours, ramp
 from webnn_graph.ir.onnx.standard.sliding import Ints, declared_windows
@@ -69,6 +69,7 @@ def _reflected(position: Value, extent: Size, align_corners: int) -> Value:
 
 
 @rule("GridSample")
+@rule("GridSample", domain=MICROSOFT)
 def grid_sample(
     x: Value,
     grid: Value,
