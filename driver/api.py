@@ -5,20 +5,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from webnn_graph.conversion import Options, PathLike, convert_model, os_errors_as_refusals
+from webnn_graph.conversion import convert_model
 from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
+from webnn_graph.pipelines.configuration.options import PathLike
+from webnn_graph.sources import os_errors_as_refusals
 
 
 def convert(model: Any, output: PathLike | None = None, **options: Any) -> Graph:
     """Compile a model, write it if there is an `output`, and return the graph.
 
-    `model` is a path, an `onnx.ModelProto` or an `onnx_graphsurgeon.Graph`. The suffix of `output`
-    picks the format; without one, a pipeline file's `emit` says what to write.
-    `webnn_graph.conversion.Options` lists the options.
+    `model` is a path, printed IR, a `Graph` (which stays as it is), an `onnx.ModelProto` or an
+    `onnx_graphsurgeon.Graph`. The suffix of `output` picks the format; without one, a pipeline's
+    `emit` says what to write. `webnn_graph.conversion.Options` lists the options.
     """
-    conversion = convert_model(model, output, Options(**options), fallback=())
+    conversion = convert_model(model, output, options, fallback=())
     for message in conversion.context.warnings:
         warnings.warn(message, stacklevel=2)
     return conversion.graph

@@ -1,55 +1,40 @@
 """One conversion: read a model, run a pipeline over it, and write the result."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from webnn_graph.emitters.base import EMITTERS, Output
 from webnn_graph.emitters.staging import Staging
-from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.frontends.dimensions import gather_overrides, sidecar_of
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
-from webnn_graph.ir.onnx.protobuf.importing import import_model
-from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.passes.base import Context, Settings
 from webnn_graph.pipelines.configuration.loading import load_pipeline
-from webnn_graph.pipelines.configuration.settings import SETTINGS, overlaid
-from webnn_graph.pipelines.debugging.observers import Debugging, graph_size, observers_for
-from webnn_graph.pipelines.manager import Observer, PassFailure, run_pipeline
+from webnn_graph.pipelines.configuration.options import Given, Options, PathLike
+from webnn_graph.pipelines.configuration.settings import overlaid
+from webnn_graph.pipelines.debugging.observers import graph_size, observers_for
+from webnn_graph.pipelines.manager import PassFailure, run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.pipelines.targets import load_target
+from webnn_graph.pipelines.targets import load_target, within_graph_files
+from webnn_graph.sources import (
+    Source,
+    open_source,
+    os_errors_as_refusals,
+    path_of,
+    read_model,
+    weight_files,
+)
 
-PathLike = str | os.PathLike[str]
-FINDS_WEIGHTS_BY_STEM = (".webnn", ".json")
+GRAPH_FILES = (".webnn", ".json")
 TAKES_ANY_STAGE = (".ir", ".html", ".onnx")
 
 
-@dataclass
-class Options(Debugging):
-    """The keyword arguments of `convert`. Where one is None, the pipeline file's setting holds."""
-
-    dims: Mapping[str, int] | None = None
-    dims_file: PathLike | None = None
-    dynamic: bool | None = None
-    max_dims: Mapping[str, int] | None = None
-    input_shapes: Mapping[str, Sequence[int]] | None = None
-    bind_inputs: Mapping[str, Any] | None = None
-    outputs: Sequence[str] | None = None
-    optimize: bool = False
-    pipeline: Pipeline | PathLike | None = None
-    target: PathLike | None = None
-    weights: PathLike | None = None
-    manifest: PathLike | None = None
-    inline_weights: bool | None = None
-    observers: Sequence[Observer] = ()
-
-
 class Conversion(NamedTuple):
+    """A compiled graph, what the passes noted, and the files that were written."""
+
     graph: Graph
     context: Context
     source_nodes: int
@@ -57,18 +42,18 @@ class Conversion(NamedTuple):
 
 
 def convert_model(
-    model: Any, output: PathLike | None, options: Options, fallback: Sequence[str] | None = None
+    model: Any, output: PathLike | None, given: Given, fallback: Sequence[str] | None = None
 ) -> Conversion:
     """With no `output` this writes nothing, unless there is a `fallback`: then it writes what the
     pipeline lists under `emit`, or else that. Files for different targets are compiled apart.
     """
     with os_errors_as_refusals(), without_garbage_collection():
-        job = _Job(model, options)
-        names = [] if fallback is None else job.settings.get("emit", fallback)
+        job = _Job(model, given)
+        names = [] if fallback is None else job.pipeline.settings.get("emit", fallback)
         paths = [Path(output)] if output is not None else list(map(job.destination, names))
-        paths.sort(key=lambda path: path.suffix.lower() not in FINDS_WEIGHTS_BY_STEM)
+        paths.sort(key=lambda path: path.suffix.lower() not in GRAPH_FILES)  # they get the stem
         targets = list(map(job.target_for, paths)) or [job.target_for(None)]
-        compiled = {target: job.compile(target) for target in dict.fromkeys(targets)}
+        compiled = {target: job.compile(*target) for target in dict.fromkeys(targets)}
         with Staging(job.sources) as files:
             for path, target in zip(paths, targets, strict=False):
                 job.emit(compiled[target], path, files)
@@ -78,33 +63,40 @@ def convert_model(
 class _Job:
     """A model, and all that the options and the pipeline say about it."""
 
-    def __init__(self, model: Any, options: Options) -> None:
-        self.model, self.options, self.path = model, options, _path_of(model)
-        self.pipeline = pipeline_for(options)
-        given = {key: x for key in SETTINGS if (x := getattr(options, key, None)) is not None}
-        self.settings = overlaid(self.pipeline.settings, given)
-        named = self.path, self.path and sidecar_of(self.path), options.dims_file
+    def __init__(self, model: Any, given: Given) -> None:
+        self.given = {key: x for key, x in given.items() if x is not None}
+        self.pipeline = pipeline_for(self.given, resumes=isinstance(model, Graph))
+        piped = {key: x for key, x in self.pipeline.settings.items() if key != "emit"}
+        self.options = Options(**overlaid(piped, self.given))
+        # Without surgery the model is read only once the run has been checked, and is not cloned.
+        self.model = open_source(model, self.pipeline) if self.pipeline.surgery else model
+        self.path = path_of(model)
+        named = self.path, self.path and sidecar_of(self.path), self.options.dims_file
         self.sources = {
             *self.pipeline.files,
             *self.pipeline.plugins,
             *map(Path, filter(None, named)),
+            *(self.model.files if isinstance(self.model, Source) else ()),
         }
-        self.observers = [*options.observers, *observers_for(options, self.pipeline, self.sources)]
+        self.observers = observers_for(self.options, self.pipeline, self.sources)
 
     def destination(self, name: str) -> Path:
         stem = (self.path and self.path.stem) or "model"
         return Path(name if Path(name).suffix else stem + name)
 
-    def target_for(self, path: Path | None) -> str:
-        default = EMITTERS.named(path.suffix.lower()).default_target if path else "webnn"
-        return str(self.settings.get("target", default))
+    def target_for(self, path: Path | None) -> tuple[str, bool]:
+        """The target's name, and whether the result must fit in a graph file."""
+        suffix = path.suffix.lower() if path else ""
+        default = EMITTERS.named(suffix).default_target if path else "webnn"
+        return str(self.options.target or default), suffix in GRAPH_FILES
 
-    def compile(self, target_name: str) -> Conversion:
+    def compile(self, target_name: str, for_graph_file: bool) -> Conversion:
         target = load_target(target_name)
+        target = within_graph_files(target) if for_graph_file else target
         graph = read_model(self.model)
         source_nodes = graph_size(graph)
         self.sources.add(Path(target_name))
-        self.sources.update(x.path for x in graph.tensors() if isinstance(x, FileTensor))
+        self.sources.update(weight_files(graph))
         settings = self.settings_for(graph)
         context = Context(settings, target)
         try:
@@ -120,26 +112,21 @@ class _Job:
             if self.path:
                 error.add_context(self.path)
             raise
+        if (results := self.given.get("results")) is not None:
+            results.update(context.results)
         return Conversion(graph, context, source_nodes, [])
 
     def settings_for(self, graph: Graph) -> Settings:
         """Dimensions in the pipeline file yield to the options, and beat the model's defaults."""
-        options, merged = self.options, self.settings
+        options, own = self.options, self.given.get("dims", {})
         file = None if options.dims_file is None else Path(options.dims_file)
-        piped = {name: (x, self.pipeline.name) for name, x in merged.get("dims", {}).items()}
-        overrides = gather_overrides(options.dims or {}, file, self.path, graph.metadata, piped)
-        return Settings(
+        piped = {name: (x, self.pipeline.name) for name, x in options.dims.items()}
+        overrides = gather_overrides(own, file, self.path, graph.metadata, piped)
+        return replace(
+            options,
             dims={name: value for name, (value, _) in overrides.items()},
-            dim_sources={
-                name: source
-                for name, (_, source) in overrides.items()
-                if name not in (options.dims or ())
-            },
-            max_dims=merged.get("max_dims", {}),
-            dynamic=merged.get("dynamic", False) or graph.is_bound,
-            input_shapes=merged.get("input_shapes", {}),
-            bound_inputs=merged.get("bind_inputs", {}),
-            outputs=merged.get("outputs", ()),
+            dim_sources={name: by for name, (_, by) in overrides.items() if name not in own},
+            dynamic=options.dynamic or graph.is_bound,
         )
 
     def emit(self, conversion: Conversion, path: Path, files: Staging) -> None:
@@ -154,42 +141,18 @@ class _Job:
             path,
             weights=Path(self.options.weights or path.with_name(f"{stem}.weights")),
             manifest=Path(self.options.manifest or path.with_name(f"{stem}.manifest.json")),
-            inline_weights=self.settings.get("inline_weights", False),
+            inline_weights=self.options.inline_weights,
             target=conversion.context.target,
             files=files,
         )
         EMITTERS[path.suffix.lower()].emit(conversion.graph, output)
 
 
-def pipeline_for(options: Options, resumes: bool = False) -> Pipeline:
-    chosen = options.pipeline or ("optimize" if options.optimize else "default")
-    return chosen if isinstance(chosen, Pipeline) else load_pipeline(chosen, resumes)
-
-
-def _path_of(model: Any) -> Path | None:
-    return Path(model) if isinstance(model, str | os.PathLike) else None
-
-
-def read_model(model: Any) -> Graph:
-    """From a path, an `onnx.ModelProto` or an `onnx_graphsurgeon.Graph`."""
-    if isinstance(model, str | os.PathLike):
-        path = Path(model)
-        return FRONTENDS.get(path.suffix.lower(), FRONTENDS[".onnx"])(path)
-    if type(model).__module__.startswith("onnx_graphsurgeon"):
-        import onnx_graphsurgeon
-
-        model = onnx_graphsurgeon.export_onnx(model, do_type_check=False)
-    if type(model).__name__ != "ModelProto":
-        raise Error(
-            "The model must be a path, an onnx.ModelProto or an onnx_graphsurgeon.Graph, "
-            f"but is a {type(model).__name__}."
-        )
-    return import_model(model)
-
-
-@contextmanager
-def os_errors_as_refusals() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Error(f"{error.filename}: {error.strerror}" if error.filename else error) from error
+def pipeline_for(given: Given, resumes: bool = False) -> Pipeline:
+    """The pipeline that the options choose, with their plugins loaded."""
+    chosen = given.get("pipeline")
+    if chosen is None:
+        chosen = "optimize" if given.get("optimize") else "default"
+    if isinstance(chosen, Pipeline):
+        return chosen
+    return load_pipeline(chosen, resumes, given.get("plugins") or ())

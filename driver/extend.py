@@ -9,7 +9,7 @@ from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported
 from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.networks import to_networkx
-from webnn_graph.ir.onnx.rules import ints, known, opset, rule, scalar, sizes
+from webnn_graph.ir.onnx.rules import ints, known, opset, reference, rule, scalar, sizes
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import match, producer, sole_producer, uniform_value
 from webnn_graph.ir.types import TensorType
@@ -41,6 +41,7 @@ __all__ = [
     "print_graph",
     "producer",
     "rebuilt",
+    "reference",
     "register_emitter",
     "register_frontend",
     "register_pass",

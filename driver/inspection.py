@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from webnn_graph.conversion import Conversion, Options, convert_model, pipeline_for, read_model
-from webnn_graph.ir.errors import Error
+from webnn_graph.conversion import Conversion, convert_model, pipeline_for
+from webnn_graph.ir.errors import Error, Option
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import is_onnx
 from webnn_graph.ir.onnx.fallbacks import has_function_body
@@ -18,8 +18,11 @@ from webnn_graph.ir.sizes import Dimension, evaluate, simplify
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.check_static import reason_blocked
 from webnn_graph.pipelines.configuration.loading import pipeline_of
+from webnn_graph.pipelines.configuration.options import Given
 from webnn_graph.pipelines.manager import run_pipeline
 from webnn_graph.pipelines.targets import load_target
+from webnn_graph.sources import Source, open_source
+from webnn_graph.spelling import as_arguments
 
 Report = dict[str, Any]
 BINDING = "bind-dimensions"
@@ -29,25 +32,26 @@ LOWERING = "lower, legalize"
 EXAMPLE_SIZES = {"past|cache": 0, "channel": 3, "height|width|^[hw]$": 224, "": 128}
 
 
-def inspect_model(path: Path, options: Options, flags: Iterable[str] = ()) -> Report:
+def inspect_model(path: Path, options: Given, flags: Iterable[str] = ()) -> Report:
     """`flags` are `options` as they were typed, for the commands that the report offers."""
     pipeline = pipeline_for(options)
-    target = options.target or pipeline.settings.get("target", "rustnn")
-    options = replace(options, pipeline=pipeline, target=target)
+    target = options.get("target") or pipeline.settings.get("target", "rustnn")
+    options = {**options, "pipeline": pipeline, "target": target}
     load_target(str(target))  # a wrong name is the user's fault, not a finding about the model
-    model = read_model(path)
-    bound, _ = _attempt(path, options, BINDING)
-    dynamic = replace(options, dynamic=True)
-    shaped, _ = _attempt(path, dynamic, SHAPING)
-    whole, dynamic_problem = _attempt(path, dynamic) if model.dimensions else (None, None)
+    source = open_source(path, pipeline)
+    model = source.graph
+    bound, _ = _attempt(source, options, BINDING)
+    dynamic = {**options, "dynamic": True}
+    shaped, _ = _attempt(source, dynamic, SHAPING)
+    whole, dynamic_problem = _attempt(source, dynamic) if model.dimensions else (None, None)
     informed = whole or shaped  # lowering finds further bounds
     sources = bound.context.dimensions if bound else {}
-    unresolved = [name for name, (_, source) in sources.items() if source == "unresolved"]
+    unresolved = [name for name, (_, by) in sources.items() if by == "unresolved"]
     examples = _example_sizes(unresolved, sources, informed.graph.dimensions if informed else [])
-    static = replace(options, dims={**(options.dims or {}), **examples})
-    _, problem = _attempt(path, static)
+    static = {**options, "dims": {**options.get("dims", {}), **examples}}
+    _, problem = _attempt(source, static)
     start = ["webnn-graph", "convert-onnx", "--input", str(path), *flags]
-    overrides = (x for item in examples.items() for x in _override(*item))
+    overrides = as_arguments(Option("dims", examples))
     report = {
         "model": str(path),
         "opsets": model.opsets,
@@ -55,7 +59,7 @@ def inspect_model(path: Path, options: Options, flags: Iterable[str] = ()) -> Re
         "inputs": [_port(x.name, x) for x in model.inputs],
         "outputs": [_port(*item) for item in (shaped.graph if shaped else model).outputs.items()],
         "dimensions": [_dimension(x, model, sources) for x in model.dimensions],
-        "operators": list(_operators(model, _attempt(path, static, FOLDING)[0], not problem)),
+        "operators": list(_operators(model, _attempt(source, static, FOLDING)[0], not problem)),
         "weights": _weights(model),
         "command": shlex.join([*start, *overrides]),
         "problem": problem,
@@ -67,14 +71,14 @@ def inspect_model(path: Path, options: Options, flags: Iterable[str] = ()) -> Re
 
 
 def _attempt(
-    path: Path, options: Options, passes: str = ""
+    source: Source, options: Given, passes: str = ""
 ) -> tuple[Conversion | None, str | None]:
     """A conversion in memory, by `passes` if there are any; or else why it fails."""
     if passes:
         pipeline = replace(pipeline_for(options), stages=pipeline_of(passes).stages)
-        options = replace(options, pipeline=pipeline)
+        options = {**options, "pipeline": pipeline}
     try:
-        return convert_model(path, None, options), None
+        return convert_model(source, None, options), None
     except Error as error:
         return None, str(error)
 
@@ -92,10 +96,6 @@ def _example_sizes(
     return {name: sizes[name] for name in names}
 
 
-def _override(name: str, value: object) -> list[str]:
-    return ["--override-dim", f"{name}={value}"]
-
-
 def _port(name: str, value: Value) -> Report:
     shape = value.type and [x if isinstance(x, int) else x.name for x in value.shape]
     return {"name": name, "type": value.type and value.dtype, "shape": shape}
@@ -111,7 +111,7 @@ def _dimension(
         "inputs": [x.name for x in model.inputs if x.type and dimension.size in x.shape],
         "value": value if is_resolved else None,
         "source": source if is_resolved else None,
-        "flag": shlex.join(_override(dimension.name, "N")),
+        "flag": shlex.join(as_arguments(Option("dims", {dimension.name: ...}))),
     }
 
 

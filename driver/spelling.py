@@ -7,16 +7,13 @@ from contextvars import ContextVar
 
 from webnn_graph.ir.errors import Option
 
-# Any other flag is its keyword with dashes, so most options need no line here.
+# The flags that do not follow from their keywords.
 FLAGS = {
     "dims": "--override-dim",
     "dims_file": "--override-dims-file",
     "dynamic": "--experimental-dynamic-inputs",
-    "max_dims": "--max-dim",
-    "input_shapes": "--input-shape",
-    "bind_inputs": "--bind-input",
-    "plugins": "--plugin",
 }
+REPEATED = ("_dims", "_shapes", "_inputs", "plugins")  # these flags take one each time
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
@@ -41,8 +38,9 @@ def spell(option: Option) -> str:
 
 
 def flag_of(keyword: str) -> str:
-    """The flag for a keyword of `convert`."""
-    return FLAGS.get(keyword, f"--{keyword.replace('_', '-')}")
+    """The flag for a keyword of `convert`: `dump_ir` is `--dump-ir`, `max_dims` `--max-dim`."""
+    name = keyword.removesuffix("s") if keyword.endswith(REPEATED) else keyword
+    return FLAGS.get(keyword, f"--{name.replace('_', '-')}")
 
 
 def as_arguments(option: Option) -> list[str]:

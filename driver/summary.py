@@ -10,6 +10,7 @@ MAX_ROWS = 12
 
 
 def summarize(conversion: Conversion) -> str:
+    """The sections that `convert-onnx` prints."""
     graph, context = conversion.graph, conversion.context
     sections = {
         "Dimensions": list(_dimensions(conversion)),
@@ -18,6 +19,7 @@ def summarize(conversion: Conversion) -> str:
         "Removed inputs": _abridged(graph.removed_inputs),
         "Outputs": _abridged([f"{name}: {x.type}" for name, x in graph.outputs.items()]),
         "Nodes": [f"{conversion.source_nodes} read, {len(graph)} for {context.target.name}"],
+        "Results": [f"{name}: {result}" for name, result in context.results.items()],
         "Notes": context.notes,
         "Files": [f"{path} ({path.stat().st_size:,} bytes)" for path in conversion.files],
     }

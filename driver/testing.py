@@ -19,7 +19,7 @@ from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import Array, is_float, numpy_type
 from webnn_graph.passes.base import Context, Pass, Settings
 from webnn_graph.pipelines.configuration.loading import pipeline_of
-from webnn_graph.pipelines.configuration.steps import options_of_pass
+from webnn_graph.pipelines.configuration.steps import step_of
 from webnn_graph.pipelines.debugging.diffs import changed_lines
 from webnn_graph.pipelines.manager import run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
@@ -109,10 +109,9 @@ def _pipeline(passes: Passes) -> Pipeline:
     stages: list[Step | Repeat] = []
     for item in [passes] if isinstance(passes, str | Pass) else passes:
         if isinstance(item, str):
-            stages += pipeline_of(item, source="passes").stages
+            stages += pipeline_of(item).stages
         else:
-            options = {key: getattr(item, key) for key in options_of_pass(type(item))}
-            stages.append(Step(type(item), options, "passes"))
+            stages.append(step_of(item, "passes"))
     return Pipeline("passes", tuple(stages))
 
 

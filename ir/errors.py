@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -84,3 +85,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def describe_crash(error: BaseException) -> str:
+    """The exception, and the last line that it came through: of a plugin file, if it did."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)
+    plugins = {getattr(x, "__file__", None) for name, x in sys.modules.items() if name[0] == "<"}
+    frame = ([x for x in frames if x.filename in plugins] or frames)[-1]
+    what = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    return what if isinstance(error, SyntaxError) else f"{what} ({frame.filename}:{frame.lineno})"

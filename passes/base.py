@@ -1,26 +1,14 @@
 """What a pass is, how it registers, and what it is told."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.target import Target
-
-
-@dataclass
-class Settings:
-    """What the user said about the model's inputs and outputs."""
-
-    dims: Mapping[str, int] = field(default_factory=dict)
-    dim_sources: Mapping[str, str] = field(default_factory=dict)  # where each of `dims` is from
-    max_dims: Mapping[str, int] = field(default_factory=dict)
-    dynamic: bool = False
-    input_shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    bound_inputs: Mapping[str, Any] = field(default_factory=dict)  # arrays, lists or numbers
-    outputs: Sequence[str] = ()
+from webnn_graph.passes.settings import Settings as Settings
 
 
 @dataclass
@@ -33,6 +21,7 @@ class Context:
     dimensions: dict[str, tuple[int, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    results: dict[str, Any] = field(default_factory=dict)  # what passes returned, by their names
 
 
 class Pass(ABC):
@@ -46,7 +35,8 @@ class Pass(ABC):
     provides: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
-    def run(self, graph: Graph, context: Context) -> None: ...
+    def run(self, graph: Graph, context: Context) -> object:
+        """Edit the graph in place. An analysis returns its result, for `context.results`."""
 
 
 PASSES: Registry[type[Pass]] = Registry("pass", "webnn_graph.passes", extensible=True)

@@ -48,7 +48,7 @@ class BindDimensions(Pass):
             raise Error(f"{MAX_DIMS} bounds a dynamic size.", Remedy("Add {}.", "dynamic", True))
         arrays = {
             name: _as_array(data, _input(graph, name, BIND_INPUTS), graph)
-            for name, data in settings.bound_inputs.items()
+            for name, data in settings.bind_inputs.items()
         }
         names = [dimension.name for dimension in graph.dimensions]
         keys = {name: key for name in names if (key := _key_for(name, settings.dims))}
@@ -80,7 +80,7 @@ class BindDimensions(Pass):
 def _check_nothing_to_bind(graph: Graph, settings: Settings) -> None:
     """The nodes of a graph that went through this pass already hold its dimensions."""
     changes = any(
-        x.name in settings.bound_inputs
+        x.name in settings.bind_inputs
         or (x.name in settings.input_shapes and not x.known_type.is_static)
         for x in graph.inputs
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,7 +60,17 @@ class Entry(NamedTuple):
         return fields
 
 
+def as_document(value: Any, location: str) -> Entry:
+    """Entries for Python's own lists and mappings. Locations read like `pipeline['passes'][2]`."""
+    if isinstance(value, Mapping):
+        value = {key: as_document(x, f"{location}[{key!r}]") for key, x in value.items()}
+    elif isinstance(value, list | tuple):
+        value = [as_document(x, f"{location}[{index}]") for index, x in enumerate(value)]
+    return Entry(str(value) if isinstance(value, Path) else value, location)
+
+
 def read_document(path: Path) -> Entry:
+    """The entries of a YAML file."""
     try:
         return parse_document(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
@@ -68,6 +78,7 @@ def read_document(path: Path) -> Entry:
 
 
 def parse_document(text: str, source: str) -> Entry:
+    """The entries of YAML text. `source` names it in messages."""
     try:
         _check_extent(text, source)
         loader = yaml.CSafeLoader(text)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, describe_crash
 from webnn_graph.ir.formats.printer import fingerprint
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.onnx.rules import plugins_in_force
 from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context
-from webnn_graph.pipelines.configuration.plugins import describe_crash
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
 
 
@@ -19,9 +19,11 @@ class Observer:
     def started(self, pipeline: Pipeline, graph: Graph, context: Context) -> None:
         """Before the first pass."""
 
-    def before_pass(self, step: Step, graph: Graph) -> None: ...
+    def before_pass(self, step: Step, graph: Graph) -> None:
+        """Before each pass."""
 
-    def after_pass(self, step: Step, graph: Graph) -> None: ...
+    def after_pass(self, step: Step, graph: Graph) -> None:
+        """After each pass that succeeds."""
 
     def failed(self, step: Step, graph: Graph, error: Error) -> None:
         """In place of `after_pass`. Each of `error.blockers` has nodes, a cause and remedies."""
@@ -47,7 +49,7 @@ def run_pipeline(
 ) -> None:
     """Transform `graph` in place. The work of a plugin's pass is always verified."""
     done: list[Step] = []
-    with ExitStack() as endings:
+    with plugins_in_force(pipeline.plugins), ExitStack() as endings:
         for observer in observers:
             observer.started(pipeline, graph, context)
             endings.callback(observer.finished)
@@ -72,16 +74,18 @@ def _schedule(pipeline: Pipeline, graph: Graph) -> Iterator[Step]:
         if not isinstance(stage, Repeat):
             yield stage
             continue
-        state = None
+        earlier = None
         for _ in range(stage.times):
-            if state == (state := fingerprint(graph)):
+            current = fingerprint(graph)
+            if current == earlier:
                 break
+            earlier = current
             yield from stage.steps
 
 
 def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> None:
     try:
-        step.kind(**step.options).run(graph, context)
+        result = step.kind(**step.options).run(graph, context)
     except Error as error:
         if not step.is_stock:
             error.add_context(f"The pass {step.name} stopped")
@@ -90,6 +94,8 @@ def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> No
         raise  # no fault of the pass
     except Exception as error:
         raise PassFailure(step, done, f"crashed: {describe_crash(error)}") from error
+    if result is not None:
+        context.results[step.name] = result
 
 
 def _verify(step: Step, graph: Graph, done: Sequence[Step]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,14 +33,24 @@ class Repeat(NamedTuple):
     times: int
 
 
+class Surgery(NamedTuple):
+    """A user's function that edits an `onnx_graphsurgeon.Graph` before the import."""
+
+    name: str  # FILE.py:FUNCTION
+    function: Callable[[Any], Any]
+
+
 @dataclass(frozen=True)
 class Pipeline:
+    """What the manager runs."""
+
     name: str
     stages: tuple[Step | Repeat, ...] = ()
     description: str = ""
     plugins: tuple[Path, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # defaults for `convert`
     files: tuple[Path, ...] = ()  # what it was read from
+    surgery: tuple[Surgery, ...] = ()
 
     @property
     def steps(self) -> list[Step]:
@@ -52,5 +62,6 @@ class Pipeline:
 
 
 def steps_of(stages: Iterable[Step | Repeat]) -> Iterator[Step]:
+    """The steps in order, with those of a `Repeat` once."""
     for stage in stages:
         yield from stage.steps if isinstance(stage, Repeat) else [stage]

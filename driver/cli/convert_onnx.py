@@ -4,15 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from webnn_graph.cli.base import argument, command
-from webnn_graph.cli.options import (
-    conversion_arguments,
-    conversion_options,
-    debugging_arguments,
-    debugging_options,
-    output_arguments,
-    output_options,
-    report,
-)
+from webnn_graph.cli.options import ALL_FLAGS, given_options, report
 
 
 @command(
@@ -24,16 +16,14 @@ from webnn_graph.cli.options import (
         metavar="FILE",
         help=".webnn, .json, .js, .html, .onnx or .ir (default: MODEL's stem + .webnn, here)",
     ),
-    output_arguments,
-    conversion_arguments,
-    debugging_arguments,
+    *ALL_FLAGS,
 )
 def convert_onnx(arguments: Namespace) -> None:
     """Convert an ONNX model to WebNN."""
-    from webnn_graph.conversion import Options, convert_model
+    from webnn_graph.conversion import convert_model
     from webnn_graph.summary import summarize
 
-    given = conversion_options(arguments) | output_options(arguments) | debugging_options(arguments)
-    conversion = convert_model(arguments.input, arguments.output, Options(**given), [".webnn"])
+    given = given_options(arguments)
+    conversion = convert_model(arguments.input, arguments.output, given, [".webnn"])
     print(summarize(conversion))
     report(conversion)

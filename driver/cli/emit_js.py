@@ -13,6 +13,7 @@ from webnn_graph.ir.errors import Error
     argument("graph", type=Path, help="a .webnn or JSON file"),
     argument("--output", type=Path, metavar="MODULE.js", help="write it, with types and weights"),
     argument("--target", default="chromium", help="what to legalize for (default: chromium)"),
+    argument("--plugin", action="append", default=[], metavar="FILE", help="a Python file to run"),
     argument("--weights", type=Path, metavar="PATH", help="the weights, if not beside the graph"),
     argument("--manifest", type=Path, metavar="PATH", help="their manifest, likewise"),
 )
@@ -30,17 +31,19 @@ def emit_js(arguments: Namespace) -> None:
     from webnn_graph.frontends.webnn.documents import read_document
     from webnn_graph.frontends.webnn.weights import Weights, read_manifest
     from webnn_graph.passes.base import Context
-    from webnn_graph.passes.legalize import Legalize
+    from webnn_graph.pipelines.configuration.loading import pipeline_of
+    from webnn_graph.pipelines.manager import run_pipeline
     from webnn_graph.pipelines.targets import load_target
 
     path, output = arguments.graph, arguments.output
     if output and output.suffix not in (".js", ".mjs"):
         raise Error(f"--output must end in .js or .mjs, but is {output}.")
+    pipeline = pipeline_of("legalize", arguments.plugin)
     target = load_target(arguments.target)
     document, source = read_document(path)
     weights = Weights(path, document["notes"], arguments.weights, arguments.manifest)
     graph = build_graph(document, source, weights)
-    Legalize().run(graph, Context(target=target))
+    run_pipeline(pipeline, graph, Context(target=target))
     if output:
         # Named so that the module can lie beside the graph and the graph's own weights.
         own = Path(f"{output}.weights"), Path(f"{output}.manifest.json")

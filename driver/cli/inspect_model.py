@@ -7,22 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from webnn_graph.cli.base import argument, command
-from webnn_graph.cli.options import conversion_arguments, conversion_flags, conversion_options
+from webnn_graph.cli.options import CONVERSION_FLAGS, given_options, typed_flags
 
 
 @command(
     "inspect",
     argument("model", type=Path, metavar="MODEL", help="the ONNX model"),
     argument("--json", action="store_true", help="print the report as JSON"),
-    conversion_arguments,
+    *CONVERSION_FLAGS,
 )
 def inspect(arguments: Namespace) -> None:
     """Show a model's interface, dimensions, operators and weights, and how to convert it."""
-    from webnn_graph.conversion import Options
     from webnn_graph.inspection import inspect_model
 
-    options = Options(**conversion_options(arguments))
-    report = inspect_model(arguments.model, options, conversion_flags(arguments))
+    report = inspect_model(arguments.model, given_options(arguments), typed_flags(arguments))
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:

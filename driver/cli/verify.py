@@ -22,15 +22,12 @@ from webnn_graph.ir.errors import Error
         "--reproducer", type=Path, metavar="FILE", help="save the wrong part as an ONNX model"
     ),
     argument("--output", type=Path, metavar="FILE", help="keep the conversion: .webnn or .json"),
-    options.output_arguments,
-    options.conversion_arguments,
-    options.debugging_arguments,
+    *options.ALL_FLAGS,
 )
 def verify_model(arguments: Namespace) -> None:
     """Convert a model, read the result back, and compare it with ONNX Runtime on the original."""
     from tempfile import TemporaryDirectory
 
-    from webnn_graph.conversion import Options
     from webnn_graph.runtime.arrays import read_arrays
     from webnn_graph.verification.checking import Checker
     from webnn_graph.verification.report import report
@@ -39,11 +36,10 @@ def verify_model(arguments: Namespace) -> None:
     if arguments.tolerance is not None and not 0 <= arguments.tolerance < float("inf"):
         raise Error("--tolerance must be a number from 0 up, such as 1e-3.")
     given = read_arrays(arguments.inputs) if arguments.inputs else None
-    flags = options.conversion_options(arguments) | options.output_options(arguments)
-    flags |= options.debugging_options(arguments)
+    flags = options.given_options(arguments)
     with TemporaryDirectory() as folder:
         output = arguments.output or Path(folder, "model.webnn")
-        checker = Checker(Trial(arguments.model, Options(**flags), output), arguments.tolerance)
+        checker = Checker(Trial(arguments.model, flags, output), arguments.tolerance)
         conversion = checker.converted.conversion
         options.report(conversion if arguments.output else conversion._replace(files=[]))
         for line in report(checker, given, arguments.reproducer, [arguments.inputs]):

@@ -61,13 +61,13 @@ class Checker:
         inputs = next(self._candidates(sizes)) | {
             name: converted_array(x, types[name].dtype, f"input {name!r}")
             for name, x in named.items()
-            if name in types and name not in self._settings.bound_inputs
+            if name in types and name not in self._settings.bind_inputs
         }
         return self._check(sizes, [inputs])
 
     def _candidates(self, sizes: Sizes) -> Iterator[dict[str, Array]]:
         types, bound = self.converted.input_types, {}
-        for name, data in self._settings.bound_inputs.items():
+        for name, data in self._settings.bind_inputs.items():
             shape = [evaluate(size, sizes) for size in types[name].shape]
             bound[name] = np.full(shape, data, numpy_type(types[name].dtype))
         return (x | bound for x in candidate_inputs(types, self._graph, sizes))

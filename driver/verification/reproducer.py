@@ -1,6 +1,5 @@
 """Writes the least part of a model that still shows a wrong value, with the inputs that do."""
 
-import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -96,7 +95,7 @@ def _data_dependent(graph: Graph) -> set[Value]:
 def _is_wrong(search: Search, model: Path, inputs: Arrays, expected: Arrays) -> bool:
     about_sizes = "dims", "dims_file", "max_dims", "input_shapes", "bind_inputs", "outputs"
     unset: dict[str, Any] = dict.fromkeys(about_sizes)
-    options = dataclasses.replace(search.trial.options, **unset)
+    options = {**search.trial.options, **unset}
     try:
         converted = Trial(model, options, search.trial.output).convert()
     except Error:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from webnn_graph.conversion import Conversion, Options, convert_model, read_model
+from webnn_graph.conversion import Conversion, convert_model
 from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.passes.base import Context
-from webnn_graph.pipelines.debugging.observers import Debugging
+from webnn_graph.pipelines.configuration.options import Debugging, Given
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.runtime import run
+from webnn_graph.sources import read_model
 from webnn_graph.verification.comparison import Comparison, compare
 
 Arrays = Mapping[str, Array]
@@ -39,7 +40,7 @@ class Converted(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Trial:
     model: Path
-    options: Options
+    options: Given
     output: Path
 
     def read(self) -> Graph:
@@ -52,8 +53,8 @@ class Trial:
         if self.output.suffix.lower() not in FRONTENDS:
             raise Error(f"{self.output} could not be read back. Verify a .webnn or .json output.")
         start = _Start(edit)
-        watching = [start, *self.options.observers, *observers]
-        options = dataclasses.replace(self.options, observers=watching)
+        watching = [start, *observers]
+        options = {**self.options, "observers": watching}
         conversion = convert_model(self.model, self.output, options)
         types = {x.name: TensorType(dtype, x.shape) for x, dtype in start.inputs.items()}
         return Converted(conversion, FRONTENDS[self.output.suffix.lower()](self.output), types)
@@ -61,9 +62,7 @@ class Trial:
     def aside(self, folder: Path) -> "Trial":
         """The same, but that it writes into `folder` and nobody watches."""
         quiet = dataclasses.asdict(Debugging())
-        options = dataclasses.replace(
-            self.options, weights=None, manifest=None, observers=(), **quiet
-        )
+        options = {**self.options, "weights": None, "manifest": None, **quiet}
         return Trial(self.model, options, folder / f"part{self.output.suffix}")
 
 

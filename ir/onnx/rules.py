@@ -6,8 +6,10 @@ graph it propagates shapes and folds; run with one it lowers.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
@@ -18,7 +20,7 @@ from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.types import Array
 
 Rule = Callable[..., Value | Sequence[Value]]
-R = TypeVar("R", bound=Rule)
+R = TypeVar("R", bound=Callable[..., Any])
 # An input, or the attribute that it was in earlier opsets.
 Argument = Value | Sequence[Any] | float
 
@@ -32,15 +34,53 @@ RULES: Registry[Rule] = Registry(
 )
 
 
-def rule(*op_types: str, domain: str = "") -> Callable[[R], R]:
-    """Register the translation of ONNX operators."""
+# What plugins put before a stock rule, by the plugin's file (None for a module that was imported).
+_OVERRIDES: dict[tuple[Path | None, str], Rule] = {}
+_PLUGIN_FILES: ContextVar[Sequence[Path]] = ContextVar("plugin_files", default=())
+REFERENCES: Registry[Callable[..., Any]] = Registry("reference implementation", extensible=True)
+
+
+def rule(*op_types: str, domain: str = "", override: bool = False) -> Callable[[R], R]:
+    """Register the translation of ONNX operators.
+
+    With `override` it goes before the stock rule, which gets the nodes that it returns None for.
+    """
 
     def register(function: R) -> R:
-        for op_type in op_types:
-            RULES.add(f"{dialect_of(domain)}.{op_type}", function)
+        for op in (f"{dialect_of(domain)}.{x}" for x in op_types):
+            if override:
+                _OVERRIDES[next(iter(_PLUGIN_FILES.get()), None), op] = function
+            else:
+                RULES.add(op, function)
         return function
 
     return register
+
+
+def reference(op_type: str, domain: str = "") -> Callable[[R], R]:
+    """Register what an operator computes, on numpy arrays, for `verify` to compare with."""
+
+    def register(function: R) -> R:
+        REFERENCES.add(f"{dialect_of(domain)}.{op_type}", function)
+        return function
+
+    return register
+
+
+@contextmanager
+def plugins_in_force(files: Sequence[Path]) -> Iterator[None]:
+    """A plugin file's overrides hold only while it loads, and while a pipeline with it runs."""
+    token = _PLUGIN_FILES.set(files)
+    try:
+        yield
+    finally:
+        _PLUGIN_FILES.reset(token)
+
+
+def rules_for(op: str) -> list[Rule]:
+    """The rules to try on an operator: overrides, the latest plugin's first, then its own."""
+    overrides = [_OVERRIDES.get((file, op)) for file in (*reversed(_PLUGIN_FILES.get()), None)]
+    return [x for x in (*overrides, RULES.get(op)) if x]
 
 
 def rules_by_name(function: Rule, names: Mapping[str, str]) -> None:

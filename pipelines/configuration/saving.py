@@ -8,7 +8,12 @@ from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
 
 
 def to_yaml(pipeline: Pipeline) -> str:
-    header = {"description": pipeline.description, "plugins": list(map(str, pipeline.plugins))}
+    """The text of a pipeline file that does the same."""
+    header = {
+        "description": pipeline.description,
+        "plugins": list(map(str, pipeline.plugins)),
+        "surgery": [x.name for x in pipeline.surgery],
+    }
     document = {
         **{key: value for key, value in header.items() if value},
         **pipeline.settings,

@@ -41,6 +41,7 @@ def pipeline_schema(kinds: Iterable[type[Pass]]) -> Schema:
         "description": TEXT,
         "extends": TEXT | {"description": "A stock pipeline, or a file."},
         "plugins": _schema(list[str]) | {"description": "Python files that register extensions."},
+        "surgery": _schema(list[str]) | {"description": "FILE.py:FUNCTION, run before the import."},
         "passes": PASS_LIST,
         "insert": {"type": "array", "items": insertion},
         "configure": {"type": "object", "properties": references},

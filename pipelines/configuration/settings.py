@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from webnn_graph.emitters.base import EMITTERS
 from webnn_graph.ir.sizes import checked_size
+from webnn_graph.pipelines.configuration.options import IN_PIPELINES
 from webnn_graph.pipelines.documents import Entry
 from webnn_graph.pipelines.targets import load_target, stock_targets
 
@@ -15,20 +16,14 @@ class Setting(NamedTuple):
     help: str
 
 
-SETTINGS = {
-    "dims": Setting(Mapping[str, int], "Fixed dimensions, as --override-dim."),
-    "dynamic": Setting(bool, "Keep other dimensions dynamic, as --experimental-dynamic-inputs."),
-    "max_dims": Setting(Mapping[str, int], "Bounds of dynamic dimensions, as --max-dim."),
-    "input_shapes": Setting(Mapping[str, list[int]], "Whole input shapes, as --input-shape."),
-    "bind_inputs": Setting(Mapping[str, Any], "Inputs made constant, as --bind-input."),
-    "outputs": Setting(list[str], "The values to cut the model at, as --outputs."),
-    "target": Setting(str, "A target's name or file, as --target."),
-    "emit": Setting(list[str], "The files to write, as --output; or just their suffixes."),
-    "inline_weights": Setting(bool, "Put the weights in the graph file, as --inline-weights."),
+SETTINGS = {key: Setting(x.type, x.metadata["help"]) for key, x in IN_PIPELINES.items()} | {
+    "target": Setting(str, "a target's name or file"),
+    "emit": Setting(list[str], "the files to write, or just their suffixes"),
 }
 
 
 def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
+    """The settings among a pipeline's keys, checked. A target's file is found from `folder`."""
     settings = {
         key: entry.typed(SETTINGS[key].annotation, f"`{key}`")
         for key, entry in fields.items()

@@ -21,6 +21,7 @@ class Option(NamedTuple):
 
 
 def options_of_pass(kind: type[Pass]) -> dict[str, Option]:
+    """The type and the default of each of a pass's options."""
     fields = [x for x in dataclasses.fields(kind) if x.init]  # type: ignore[arg-type]
     hints = typing.get_type_hints(kind) if fields else {}
     return {
@@ -31,17 +32,29 @@ def options_of_pass(kind: type[Pass]) -> dict[str, Option]:
     }
 
 
+def step_of(instance: Pass, location: str) -> Step:
+    """The step that runs a pass with the options of this instance."""
+    options = {key: getattr(instance, key) for key in options_of_pass(type(instance))}
+    return Step(type(instance), options, location)
+
+
 def read_stages(entry: Entry) -> list[Stage]:
+    """The steps and repeats of a list of passes."""
     return [_read_stage(x) for x in entry.items("`passes`")]
 
 
 def _read_stage(entry: Entry) -> Stage:
+    if isinstance(entry.value, Pass) and hasattr(entry.value, "name"):
+        return step_of(entry.value, entry.location)
     if isinstance(entry.value, str):
         name, options = entry.value, Entry(None, entry.location)
     elif isinstance(entry.value, dict) and len(entry.value) == 1:
         [(name, options)] = entry.value.items()
     else:
-        raise entry.error("write a pass as `name` or `name: {option: value}`.")
+        raise entry.error(
+            "write a pass as `name` or `name: {option: value}`; "
+            "in Python, also as an instance of a registered pass."
+        )
     if name == "repeat":
         return _read_repeat(options)
     with entry.blamed():
@@ -79,11 +92,13 @@ def _configured(step: Step, entry: Entry) -> Step:
 
 
 def remove(stages: list[Stage], entry: Entry) -> list[Stage]:
+    """Apply a pipeline's `remove`."""
     doomed = [x for item in entry.items("`remove`") for x in _selected(stages, item)]
     return _replaced(stages, doomed, lambda _: [], entry)
 
 
 def configure(stages: list[Stage], entry: Entry) -> list[Stage]:
+    """Apply a pipeline's `configure`."""
     for selector, options in entry.fields("`configure`").items():
         stages = _configure(stages, selector, options)
     return stages
@@ -95,6 +110,7 @@ def _configure(stages: list[Stage], selector: str, options: Entry) -> list[Stage
 
 
 def insert(stages: list[Stage], entry: Entry) -> list[Stage]:
+    """Apply a pipeline's `insert`."""
     for item in entry.items("`insert`"):
         stages = _insert(stages, item)
     return stages

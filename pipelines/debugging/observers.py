@@ -1,11 +1,9 @@
 """Observers that show what the passes do: dumps, prints, diffs, timings and progress."""
 
-import os
 import re
 import sys
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 
 from webnn_graph.emitters.staging import Staging
@@ -15,6 +13,7 @@ from webnn_graph.ir.formats.printer import Numbers, fingerprint, print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context
+from webnn_graph.pipelines.configuration.options import Debugging
 from webnn_graph.pipelines.debugging import terminal
 from webnn_graph.pipelines.debugging.diffs import changed_lines
 from webnn_graph.pipelines.manager import Observer
@@ -23,20 +22,6 @@ from webnn_graph.pipelines.pipeline import Pipeline, Step
 DUMP_NAME = re.compile(r"\d{2,}-[\w-]+\.ir")
 SIDE_FILE = "ir-constants.bin"
 IMPORT, ALL = "import", "all"
-
-
-@dataclass(kw_only=True)
-class Debugging:
-    """What to show of a run, on stderr or in files. None of it changes the result."""
-
-    dump_ir: str | os.PathLike[str] | None = None
-    dump_html: str | os.PathLike[str] | None = None
-    print_after: Sequence[str] = ()  # pass names, "import" or "all"
-    print_changed: bool = False
-    print_diff: bool = False
-    time_passes: bool = False
-    verify_each: bool = False
-    progress: bool = False
 
 
 def observers_for(
@@ -48,7 +33,7 @@ def observers_for(
         if name not in known:
             hint = suggestion(name, known)
             raise Error(f"{Option('print_after')}: the pipeline has no {name!r}.{hint}")
-    observers: list[Observer] = []
+    observers: list[Observer] = list(debugging.observers)
     if debugging.print_after or debugging.print_changed or debugging.print_diff:
         observers.append(Prints(debugging))
     elif debugging.progress and not debugging.time_passes:
@@ -196,4 +181,5 @@ class Progress(Observer):
 
 
 def graph_size(graph: Graph) -> int:
+    """How many nodes a graph has, with those of its subgraphs."""
     return sum(1 for _ in graph.walk())

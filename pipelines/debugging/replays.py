@@ -14,6 +14,7 @@ from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Settings
+from webnn_graph.pipelines.configuration.options import declared
 from webnn_graph.pipelines.configuration.saving import to_yaml
 from webnn_graph.pipelines.debugging.observers import SIDE_FILE
 from webnn_graph.pipelines.manager import PassFailure, run_pipeline
@@ -30,7 +31,7 @@ def leave_replay(
     way runs that succeed pay nothing.
     """
     try:
-        earlier = Pipeline(pipeline.name, failure.earlier)
+        earlier = Pipeline(pipeline.name, failure.earlier, plugins=pipeline.plugins)
         run_pipeline(earlier, source, Context(settings, load_target(target)))
     except Error:
         return f"The passes before it do not run twice alike. Keep the IR with {Option('dump_ir')}."
@@ -46,16 +47,11 @@ def leave_replay(
 
 
 def _as_yaml(settings: Settings, target: str) -> dict[str, Any]:
-    def plain(mapping: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in mapping.items()}
+    given = {key: x for key in declared(Settings) if (x := getattr(settings, key))}
+    return {"target": target} | {key: _plain(x) for key, x in given.items()}
 
-    fields = {
-        "target": target,
-        "dims": plain(settings.dims),
-        "dynamic": settings.dynamic,
-        "max_dims": plain(settings.max_dims),
-        "input_shapes": plain(settings.input_shapes),
-        "bind_inputs": plain(settings.bound_inputs),
-        "outputs": list(settings.outputs),
-    }
-    return {key: value for key, value in fields.items() if value}
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(x) for name, x in value.items()}
+    return np.asarray(value).tolist()

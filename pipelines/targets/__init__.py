@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from webnn_graph.pipelines.targets import tables
 STOCK = Path(__file__).parent
 BROWSER_PROFILE = "chromium"  # a saved file does not tell a browser's faults; assume the known ones
 INHERITED = "inherited"
+FILE_QUIRK = "dynamic-sizes"
 KEYS: dict[str, Any] = {
     "extends": str,
     "limits": Mapping[str, Mapping[str, str] | str],
@@ -36,6 +38,14 @@ def load_target(name_or_path: str | Path) -> Target:
     limits = tables.capped(profile["limits"], profile["caps"])
     name = path.stem if path.parent == STOCK else path.name
     return Target(name, limits, tuple(profile["quirks"]), profile["max_constant_bytes"])
+
+
+def within_graph_files(target: Target) -> Target:
+    """The target, but for ranges and sizes as data, which only a module computes for itself."""
+    if FILE_QUIRK in target.quirks:
+        return target
+    limits = [x for x in target.quirks if x == "limits"]
+    return replace(target, quirks=(FILE_QUIRK, *target.quirks, FILE_QUIRK, *limits))
 
 
 def _locate(name: str, folder: Path) -> Path:

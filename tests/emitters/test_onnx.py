@@ -8,7 +8,6 @@ import pytest
 import webnn_graph
 from support.decoder import decoder_inputs, tiny_decoder
 from support.models import assert_close, parse, random_inputs, reference
-from webnn_graph.conversion import read_model
 from webnn_graph.emitters.onnx import saving
 from webnn_graph.emitters.onnx.model import build_model
 from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
@@ -16,6 +15,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.types import TensorType
 from webnn_graph.pipelines.manager import Observer
+from webnn_graph.sources import read_model
 
 CONTROL_FLOW = """(float[n, 3] x, bool flag) => (y) {
     shape = Shape(x)

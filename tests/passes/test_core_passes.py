@@ -30,7 +30,7 @@ def test_bind_dimensions():
         %k = float32[2] {5.0, 6.0}
         %y = onnx.Add(%x, %k)
         output %y"""
-    check("bind-dimensions", before, after, bound_inputs={"k": [5, 6]})
+    check("bind-dimensions", before, after, bind_inputs={"k": [5, 6]})
 
 
 SHAPE_ARITHMETIC = """

@@ -8,11 +8,11 @@ from support.graphs import graph_of
 from support.models import parse
 from webnn_graph import runtime
 from webnn_graph.cli import main
-from webnn_graph.conversion import read_model
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.runtime.compiled import compiled
+from webnn_graph.sources import read_model
 
 BACKENDS = "onnxruntime", "numpy"
 MODEL = """(bool[2] "keep:0", double[2] "x.1", float[2] unused) => ("y/0", "not/0") {

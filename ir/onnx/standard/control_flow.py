@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import InvalidGraph, UnknownType, Unsupported
+from webnn_graph.ir.errors import InvalidGraph, Remedy, UnknownType, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import run_subgraph
 from webnn_graph.ir.onnx.rules import APPLICATION, Unresolved, is_known, known, opset, rule, scalar
@@ -69,7 +69,8 @@ def loop(
 def _data_dependent_exit(body: Graph) -> Unsupported:
     return Unsupported(
         f"its condition {body.end.operands[0].name!r} depends on data, so the number of trips is "
-        "unknown. Bind the inputs that decide it with --bind-input, or export the body alone."
+        "unknown.",
+        Remedy("Bind the inputs that decide it with {}, or export the body alone.", "bind_inputs"),
     )
 
 

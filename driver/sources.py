@@ -1,0 +1,104 @@
+"""Reads a model, in whichever form it is given."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from webnn_graph.frontends.base import FRONTENDS
+from webnn_graph.ir.errors import Error, describe_crash
+from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.onnx.protobuf.importing import import_model
+from webnn_graph.ir.tensors import FileTensor
+from webnn_graph.pipelines.pipeline import Pipeline
+
+
+class Source(NamedTuple):
+    """A model that is read once and converted often. Each conversion works on a clone."""
+
+    graph: Graph
+    path: Path | None = None  # which names the outputs and the sidecar
+    files: frozenset[Path] = frozenset()  # that its weights were read from
+
+
+def open_source(model: Any, pipeline: Pipeline) -> Source:
+    """The model as the first pass will see it, that is, after the pipeline's surgery."""
+    if isinstance(model, Source):
+        return model
+    graph = read_model(model)
+    operated = import_model(_after_surgery(model, pipeline)) if pipeline.surgery else graph
+    return Source(operated, path_of(model), weight_files(graph))
+
+
+def read_model(model: Any) -> Graph:
+    """A graph of one's own, from a path, printed IR, a `Graph`, or ONNX's or graphsurgeon's."""
+    if isinstance(model, Source):
+        return model.graph.clone()
+    if isinstance(model, Graph):
+        return model.clone()
+    if path := path_of(model):
+        return FRONTENDS.get(path.suffix.lower(), FRONTENDS[".onnx"])(path)
+    if isinstance(model, str):
+        from webnn_graph.frontends.ir_text import parse_ir
+
+        return parse_ir(model)
+    return import_model(_as_proto(model))
+
+
+def path_of(model: Any) -> Path | None:
+    """Where a model is from. Text of several lines is printed IR, and no path."""
+    if isinstance(model, Source):
+        return model.path
+    is_path = isinstance(model, os.PathLike) or (isinstance(model, str) and "\n" not in model)
+    return Path(model) if is_path else None
+
+
+def weight_files(graph: Graph) -> frozenset[Path]:
+    """The files that a graph's weights still lie in."""
+    return frozenset(x.path for x in graph.tensors() if isinstance(x, FileTensor))
+
+
+@contextmanager
+def os_errors_as_refusals() -> Iterator[None]:
+    """Turn the block's failures to read or write a file into an `Error` that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"{error.filename}: {error.strerror}" if error.filename else error) from error
+
+
+def _as_proto(model: Any) -> Any:
+    if type(model).__module__.startswith("onnx_graphsurgeon"):
+        import onnx_graphsurgeon
+
+        return onnx_graphsurgeon.export_onnx(model, do_type_check=False)
+    if type(model).__name__ != "ModelProto":
+        raise Error(
+            "The model must be a path, printed IR, a Graph, an onnx.ModelProto or an "
+            f"onnx_graphsurgeon.Graph, but is a {type(model).__name__}."
+        )
+    return model
+
+
+def _after_surgery(model: Any, pipeline: Pipeline) -> Any:
+    import onnx
+    import onnx_graphsurgeon
+
+    path = path_of(model)
+    if path and FRONTENDS.get(path.suffix.lower(), FRONTENDS[".onnx"]) is FRONTENDS[".onnx"]:
+        proto = onnx.load(path, format="protobuf")
+    elif path or isinstance(model, str | Graph):
+        raise Error(f"{pipeline.name} has `surgery`, which edits only ONNX models. Give it one.")
+    else:
+        proto = _as_proto(model)
+    graph = onnx_graphsurgeon.import_onnx(proto)
+    for name, operate in pipeline.surgery:
+        try:
+            graph = operate(graph) or graph
+            edited = _as_proto(graph.cleanup().toposort())
+        except Exception as error:
+            raise Error(f"The surgery {name} failed: {describe_crash(error)}") from error
+    edited.ClearField("metadata_props")
+    edited.metadata_props.extend(proto.metadata_props)
+    return edited

@@ -1,0 +1,94 @@
+"""Pipelines, models and results that are Python's own objects; surgery; the options' flags."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import webnn_graph
+from support.models import parse
+from webnn_graph.cli import build_parser
+from webnn_graph.extend import Pass, print_graph, register_pass
+from webnn_graph.pipelines.configuration.options import Options, declared
+from webnn_graph.spelling import flag_of
+
+FIXED = {"dims": {"sequence_length": 4}}
+COUNTING = """
+    from webnn_graph.extend import Pass, register_pass
+
+    @register_pass("count")
+    class Count(Pass):
+        def run(self, graph, context):
+            return len(graph)
+"""
+
+
+def test_a_mapping_with_an_instance_hands_back_its_result():
+    @register_pass("count-operator")
+    class CountOperator(Pass):
+        op: str
+
+        def run(self, graph, context):
+            return sum(node.op == self.op for node in graph)
+
+    results = {}
+    pipeline = {"extends": "default", "passes": [CountOperator("webnn.softmax")], **FIXED}
+    webnn_graph.convert("model.onnx", pipeline=pipeline, results=results)
+    assert results == {"count-operator": 1}
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "message"),
+    [
+        (["lowr"], r"pipeline\['passes'\]\[0\]: Unknown pass 'lowr'"),
+        (["lower"], "requires 'resolved'"),
+        ({"extend": "default"}, "Did you mean 'extends'"),
+        ([print], "instance of a registered pass"),
+        ({"extends": "default", "surgery": ["cut"]}, "FILE.py:FUNCTION"),
+        ({"extends": "default", "surgery": [lambda graph: graph.nodes[999]]}, "IndexError"),
+    ],
+)
+def test_faults_are_located(pipeline, message):
+    with pytest.raises(webnn_graph.Error, match=message):
+        webnn_graph.convert("model.onnx", pipeline=pipeline, **FIXED)
+
+
+def test_a_graph_or_its_text_converts_and_stays_as_it_is():
+    text = "input %x: float32[2]\n%n = webnn.neg(%x)\n%y = webnn.relu(%x)\noutput %y"
+    graph = webnn_graph.convert(text, pipeline=[])
+    before = print_graph(graph)
+    pruned = webnn_graph.convert(graph, "g.webnn", pipeline=["eliminate-dead-code", "legalize"])
+    assert (len(pruned), print_graph(graph)) == (1, before)
+    assert webnn_graph.run("g.webnn", {"x": [-1.0, 2.0]})["y"].tolist() == [0, 2]
+
+
+def test_surgery_makes_a_refused_model_convert(write):
+    model = parse("(float[n] x) => (float[n] y) { y = Unique(x) }")
+    onnx.helper.set_model_props(model, {"freeDimensionOverrides": '{"n": 2}'})
+    onnx.save(model, "unique.onnx")
+    write("edits/swap.py", "def to_abs(graph):\n    graph.nodes[0].op = 'Abs'\n")
+    write("edits/p.yaml", "extends: default\nsurgery: [swap.py:to_abs]\n")
+    graph = webnn_graph.convert("unique.onnx", pipeline=Path("edits/p.yaml"))
+    assert webnn_graph.run(graph, {"x": np.float32([-1, 2])})["y"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("command", ["convert-onnx --input", "verify", "inspect", "opt"])
+def test_each_converting_command_takes_plugins(cli, write, command):
+    write("counting.py", COUNTING)
+    write("p.yaml", "extends: default\npasses: [count]\ndims: {sequence_length: 4}\n")
+    assert "Unknown pass 'count'" in cli(f"{command} model.onnx --pipeline p.yaml", status=1).err
+    cli(f"{command} model.onnx --pipeline p.yaml --plugin counting.py")
+
+
+def test_pin_input_is_bind_input(cli):
+    onnx.save(parse("(float[2] x, float k) => (y) { y = Mul(x, k) }"), "scaled.onnx")
+    cli("convert-onnx --input scaled.onnx --pin-input k=3")
+    assert webnn_graph.run("scaled.webnn", {"x": [1.0, 2.0]})["y"].tolist() == [3, 6]
+
+
+def test_each_option_has_its_flag(capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args(["convert-onnx", "--help"])
+    words = capsys.readouterr().out.replace(",", " ").split()
+    assert {flag_of(keyword) for keyword in declared(Options)} <= set(words)
