@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -54,6 +55,9 @@ def lint(*_: str) -> None:
     call(programs / "ruff", "format", "--check", ".")
     call(programs / "mypy", "-p", "webnn_graph")
     call(programs / "lint-imports")
+    npm = shutil.which("npm") or sys.exit("Linting the JavaScript needs Node.js and npm.")
+    call(npm, "install", "--silent")
+    call(npm, "run", "--silent", "lint")
 
 
 def bench(*arguments: str) -> None:

@@ -37,7 +37,7 @@ class Calls:
         for node in graph:
             self._call(node)
         outputs = literal([self._operand(x) for x in graph.end.operands])
-        return "".join(f"  {line};\n" for line in [*self._lines, f"return {outputs}"])
+        return "".join(f"    {line};\n" for line in [*self._lines, f"return {outputs}"])
 
     def _assign(self, variable: str, expression: str) -> None:
         self._lines.append(f"{variable} = {expression}")

@@ -18,20 +18,19 @@ def definitions(graph: Graph, names: FileNames) -> str:
     def port(value: Value, name: str, original: str) -> dict[str, object]:
         return {"name": name, "onnxName": original, "dataType": value.dtype, "shape": value.shape}
 
-    inputs = [port(x, names.inputs[x.name], x.name) for x in graph.inputs]
+    inputs = [
+        port(x, names.inputs[x.name], x.name) | ({} if x.users else {"isUnread": True})
+        for x in graph.inputs
+    ]
     outputs = [port(x, names.outputs[name], name) for name, x in graph.outputs.items()]
     free_first = sorted(graph.dimensions, key=lambda x: x.solution is not None)
     return f"""\
-// Each free size, and the input and axis of each place where it shows.
-const DIMENSIONS = {block(_dimension(x, graph) for x in free_first)};
-
-const constraints = (dims) => {block(map(_constraint, graph.constraints))};
-
-const ports = (dims) => ({{
-  inputs: {block(inputs, depth=2)},
-  outputs: {block(outputs, depth=2)},
-}});
-"""
+  dimensions: {block((_dimension(x, graph) for x in free_first), depth=2)},
+  constraints: (dims) => {block(map(_constraint, graph.constraints), depth=2)},
+  ports: (dims) => ({{
+    inputs: {block(inputs, depth=3)},
+    outputs: {block(outputs, depth=3)},
+  }}),"""
 
 
 def _dimension(dimension: Dimension, graph: Graph) -> dict[str, object]:
@@ -63,7 +62,9 @@ def declarations(graph: Graph) -> str:
         "Dims": [
             f"{literal(x.name)}{optional(x.solution is not None)}: number" for x in graph.dimensions
         ],
-        "Inputs": [f"{literal(x.name)}{optional(x.is_empty)}: Input" for x in graph.inputs]
+        "Inputs": [
+            f"{literal(x.name)}{optional(x.is_empty or not x.users)}: Input" for x in graph.inputs
+        ]
         + [f"{literal(name)}?: Input" for name in graph.removed_inputs],
         "Outputs": [
             f"{literal(name)}: Output<{array_type(x)}>" for name, x in graph.outputs.items()

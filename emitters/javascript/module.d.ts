@@ -3,13 +3,18 @@ declare global {
   interface MLContext {}
   interface MLGraph {}
   interface MLTensor {
+    readonly shape: readonly number[];
     destroy(): void;
   }
 }
 
 /** Elements in row-major order. They are converted to the input's type where they fit it. */
 export type Elements = ArrayLike<number> | ArrayLike<bigint> | ArrayLike<boolean>;
-export type Input = { data: Elements; shape: readonly number[] } | Elements | MLTensor;
+export type Input =
+  | { data: Elements; shape: readonly number[] }
+  | { data: Elements; dims: readonly number[] }
+  | Elements
+  | MLTensor;
 export interface Output<Data> {
   dataType: string;
   shape: number[];
@@ -47,6 +52,8 @@ export interface LoadOptions extends DownloadOptions, BuildOptions {
   dims?: Dims;
   /** How many built graphs to keep; 4 by default. Each holds a copy of the weights. */
   maxGraphs?: number;
+  /** How many bytes of weights those graphs may hold in all; 1.25 GiB by default. */
+  maxBytes?: number;
 }
 export interface RunOptions<Kept> {
   /** Sizes that the inputs' shapes do not give. */
@@ -76,15 +83,18 @@ export class WeightsFile {
 }
 
 export interface Model {
+  readonly backend: string;
   readonly context: MLContext;
   readonly weights: WeightsFile | null;
   readonly graphsBuilt: number;
   run: typeof run;
   /** Builds the graph for these sizes ahead of its first run. */
   prepare(dims?: Dims): Promise<void>;
+  /** The elements of a kept output. */
+  read(tensor: MLTensor): Promise<Output<Elements>>;
   /** Hands back outputs that were kept on the device, for later runs to write to. */
   release(...tensors: MLTensor[]): Promise<void>;
-  /** Frees the graphs and their tensors. */
+  /** Frees the graphs, their tensors, the weights and the context. */
   destroy(): Promise<void>;
 }
 

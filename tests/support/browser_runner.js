@@ -12,7 +12,9 @@ export default async (request) => {
   const encode = ([name, x]) => [name, { ...x, data: new Uint8Array(x.data.buffer).toBase64() }];
 
   globalThis.context ??= await navigator.ml.createContext();
-  const model = await (await import(url)).load({ context, maxGraphs: 1, ...options });
+  const model = await (
+    await import(url)
+  ).load({ context: globalThis.context, maxGraphs: 1, ...options });
   try {
     const results = [];
     for (const inputs of runs) {

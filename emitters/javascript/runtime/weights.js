@@ -1,4 +1,5 @@
-// ---- Weights -------------------------------------------------------------------------------
+// @ts-nocheck
+// The weights file.
 
 async function fetchOrFail(url) {
   const response = await fetch(url);

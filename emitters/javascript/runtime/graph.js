@@ -1,0 +1,45 @@
+// Builds a WebNN graph.
+
+import { Recorder } from "./recorder.js";
+
+/**
+ * @typedef {object} BuildOptions
+ * @property {boolean} [compactWeights]
+ * @typedef {MLGraph & Ports & {constantBytes: number}} BuiltGraph
+ */
+
+/**
+ * WebNN takes no empty or unused tensors, so the result lists the ports to dispatch with.
+ * @param {MLContext} context
+ * @param {GraphSpec} spec
+ * @param {Recorder["weights"]} weights
+ * @param {Dims} dims
+ * @param {BuildOptions} options
+ * @param {string | null} [without] an output that is not wanted
+ * @returns {Promise<BuiltGraph>}
+ */
+export async function build(context, spec, weights, dims, options, without) {
+  const { inputs, outputs } = spec.ports(dims);
+  const recorder = new Recorder(inputs, weights, options);
+  const results = spec.define(recorder, dims);
+  /** @type {Map<Port, import("./recorder.js").Step>} */
+  const steps = new Map();
+  outputs.forEach((port, i) => {
+    const result = results[i];
+    if (!result || port.onnxName === without) return;
+    // Each output must be the result of an operator, and of its own.
+    const isOwn = result.operands.length && results.indexOf(result) === i;
+    steps.set(port, (!isOwn && recorder.call("reshape", result, port.shape)) || result);
+  });
+  if (!steps.size) throw new RangeError("At these sizes every output is empty.");
+  const builder = new MLGraphBuilder(context);
+  await recorder.replay(builder, [...steps.values()]);
+  const graph = await builder.build(
+    Object.fromEntries([...steps].map(([port, step]) => [port.name, step.result])),
+  );
+  return Object.assign(graph, {
+    inputs: inputs.filter((port) => recorder.used.has(port)),
+    outputs: [...steps.keys()],
+    constantBytes: recorder.constantBytes,
+  });
+}

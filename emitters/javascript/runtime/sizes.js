@@ -1,0 +1,43 @@
+// The sizes that a graph takes.
+
+/**
+ * Python's `//`. Only an empty tensor divides by its own size, and it stays empty.
+ * @type {(a: number, b: number) => number}
+ */
+export const floorDiv = (a, b) => (b ? Math.floor(a / b) : 0);
+
+/**
+ * Why the graph does not take these sizes, if it does not.
+ * @type {(spec: GraphSpec, dims: Dims) => string | undefined}
+ */
+export function problemWith(spec, dims) {
+  for (const { name, min, max } of spec.dimensions) {
+    const value = dims[name];
+    if (value === undefined) return `No size is given for the dimension "${name}".`;
+    if (!Number.isInteger(value) || value < min || value > max) {
+      return `The dimension "${name}" must be a whole number from ${min} to ${max}, but is ${value}.`;
+    }
+  }
+  const broken = spec.constraints(dims).find(([, holds]) => !holds);
+  return broken && `The model needs ${broken[0]}, but got ${JSON.stringify(dims)}.`;
+}
+
+/**
+ * The given sizes, and those that follow from them.
+ * @type {(spec: GraphSpec, given?: Dims) => Dims}
+ */
+export function completedDims(spec, given = {}) {
+  const dims = Object.create(null);
+  for (const { name, follows } of spec.dimensions) {
+    dims[name] = Object.hasOwn(given, name) ? given[name] : follows?.(dims);
+  }
+  return dims;
+}
+
+/** @type {(spec: GraphSpec, given?: Dims) => Dims} */
+export function checkedDims(spec, given) {
+  const dims = completedDims(spec, given);
+  const problem = problemWith(spec, dims);
+  if (problem) throw new RangeError(problem);
+  return dims;
+}
