@@ -1,7 +1,7 @@
-"""Rewrites a WebNN graph into what its target computes correctly."""
+"""Rewrites a WebNN graph into what its target computes correctly.
 
-from functools import partial, update_wrapper
-from itertools import groupby
+This folder holds the machinery. The cures are in `general/`, `rustnn/` and `chromium/`.
+"""
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
@@ -18,14 +18,19 @@ class Legalize(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         target = context.target
-        quirks = map(QUIRKS.named, target.quirks)
-        for _, group in groupby(quirks, lambda x: isinstance(x, NodeQuirk)):
-            rewrites = []
-            for quirk in group:
-                if isinstance(quirk, NodeQuirk):
-                    cure = update_wrapper(partial(quirk.cure, target=target), quirk.cure)  # type: ignore[call-arg]
-                    rewrites.append(Rewrite(quirk.ops, cure))
-                else:
-                    quirk(graph, target)
-            if rewrites:
-                apply_rewrites(graph, rewrites)
+        quirks = [QUIRKS.named(name) for name in target.quirks]
+        # Cures of single nodes that follow each other share a sweep, and see each other's results.
+        pending: list[Rewrite] = []
+        for quirk in quirks:
+            if isinstance(quirk, NodeQuirk):
+                pending.append(quirk.as_rewrite(target))
+            else:
+                _sweep(graph, pending)
+                quirk(graph, target)
+        _sweep(graph, pending)
+
+
+def _sweep(graph: Graph, pending: list[Rewrite]) -> None:
+    if pending:
+        apply_rewrites(graph, pending)
+        pending.clear()

@@ -1,20 +1,34 @@
-"""How a legalization registers. A target switches one on by listing its name under `quirks`."""
+"""How a cure registers.
+
+A quirk is something that a runtime lacks, gets wrong or runs slowly, and its cure is the rewrite
+that avoids it. A target switches a cure on by listing the quirk's name under `quirks`.
+"""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import NamedTuple
 
 from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.rewriting import Replacement
+from webnn_graph.passes.rewriting import Replacement, Rewrite
 
 NodeCure = Callable[[Node, Target], Replacement]
 GraphCure = Callable[[Graph, Target], None]
 
 
 class NodeQuirk(NamedTuple):
+    """A cure that looks at one node at a time, and the operators that it is for."""
+
     ops: tuple[str, ...]
     cure: NodeCure
+
+    def as_rewrite(self, target: Target) -> Rewrite:
+        @wraps(self.cure)  # errors name the cure
+        def for_target(node: Node) -> Replacement:
+            return self.cure(node, target)
+
+        return Rewrite(self.ops, for_target)
 
 
 QUIRKS: Registry[NodeQuirk | GraphCure] = Registry(

@@ -9,6 +9,7 @@ from webnn_graph.ir.sizes import Size
 
 
 def each_operand(node: Node, change: Callable[[Value], Value]) -> list[Value | None]:
+    """The node's operands, each changed. One that is left out stays so."""
     return [x and change(x) for x in node.inputs]
 
 

@@ -11,6 +11,8 @@ Cure = Callable[[Node], Value | None]
 
 
 def wrapping_quirk(name: str, *ops: str) -> Callable[[Cure], Cure]:
+    """Register a cure that runs once on each node of `ops`, in a sweep of its own."""
+
     def register(cure: Cure) -> Cure:
         @graph_quirk(name)
         def cure_each_once(graph: Graph, _: Target) -> None:

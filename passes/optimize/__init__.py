@@ -8,7 +8,11 @@ from webnn_graph.passes.rewriting import apply_rewrites, rewrites_in
 
 @register_pass("simplify")
 class Simplify(Pass):
-    """Drop what does nothing, and merge chains of casts, reshapes and transposes."""
+    """Drop what does nothing, and merge chains of casts, reshapes and transposes.
+
+    Before:  y = reshape(reshape(x * 1, [6]), [3, 2])
+    After:   y = reshape(x, [3, 2])
+    """
 
     requires = ("webnn",)
 
@@ -18,7 +22,11 @@ class Simplify(Pass):
 
 @register_pass("fuse-operators")
 class FuseOperators(Pass):
-    """Recognize gelu, hardSwish, and layer and RMS normalization where they are spelled out."""
+    """Recognize gelu, hardSwish, and layer and RMS normalization where they are spelled out.
+
+    Before:  y = x * (erf(x / sqrt(2)) + 1) * 0.5
+    After:   y = gelu(x)
+    """
 
     requires = ("webnn",)
 
@@ -28,7 +36,14 @@ class FuseOperators(Pass):
 
 @register_pass("fold-into-weights")
 class FoldIntoWeights(Pass):
-    """Move batch normalization, scales, biases, padding and transposes into the layer before."""
+    """Move batch normalization, scales, biases, padding and transposes into a layer's weights.
+
+    Before:  y = conv2d(x, w) * scale + shift
+    After:   y = conv2d(x, w * scale, bias=shift)
+
+    `fold-constants` then computes `w * scale`. A scale stays where it is if the new weights would
+    come near the ends of float32's range.
+    """
 
     requires = ("webnn",)
 
@@ -38,7 +53,13 @@ class FoldIntoWeights(Pass):
 
 @register_pass("share-heads")
 class ShareHeads(Pass):
-    """Let groups of attention heads read their shared keys and values, without copying them."""
+    """Let groups of attention heads read their shared keys and values, without copying them.
+
+    With 8 query heads of n rows, and 2 key heads:
+
+    Before:  q[1, 8, n, d] @ repeat(k[1, 2, d, m], 4 times)
+    After:   reshape(reshape(q, [1, 2, 4 * n, d]) @ k, [1, 8, n, m])
+    """
 
     requires = ("webnn",)
 

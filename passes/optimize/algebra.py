@@ -21,7 +21,9 @@ def neutral_operand(node: Node) -> Value | None:
     name, (left, right) = node.op.removeprefix("webnn."), node.operands
     swapped = [(right, left)] if has_trait(node, Trait.COMMUTATIVE) else []
     for x, other in [(left, right), *swapped]:
-        if uniform_value(other) == NEUTRAL[name] and (name[:7] != "logical" or _is_truth(x)):
+        if name.startswith("logical") and not _is_truth(x):
+            continue  # `7 and 1` is 1, not 7
+        if uniform_value(other) == NEUTRAL[name]:
             return ops.expand(x, node.output.shape)
     return None
 
@@ -35,6 +37,7 @@ def _is_truth(x: Value) -> bool:
 
 @rewrite("webnn.where")
 def decided_condition(node: Node) -> Value | None:
+    """`where(true, a, b)` is `a`."""
     condition, if_true, if_false = node.operands
     if (truth := uniform_value(condition)) is None:
         return None
@@ -43,6 +46,7 @@ def decided_condition(node: Node) -> Value | None:
 
 @rewrite(*BROADCASTING)
 def expand_that_broadcasting_does(node: Node) -> Value | None:
+    """`expand(a) + b` is `a + b`, if that has the same shape."""
     for index, operand in enumerate(node.operands):
         if expand := producer(operand, "webnn.expand"):
             operands = [*node.operands[:index], expand.operands[0], *node.operands[index + 1 :]]
@@ -53,6 +57,7 @@ def expand_that_broadcasting_does(node: Node) -> Value | None:
 
 @rewrite("webnn.pow")
 def small_power(node: Node) -> Value | None:
+    """`pow(x, 2)` is `x * x`, and `pow(x, 3)` is `x * x * x`."""
     x, exponent = node.operands[0], uniform_value(node.operands[1])
     if exponent not in (2, 3):
         return None
@@ -61,6 +66,7 @@ def small_power(node: Node) -> Value | None:
 
 @rewrite("webnn.div")
 def one_over(node: Node) -> Value | None:
+    """`1 / x` is `reciprocal(x)`."""
     left, right = node.operands
     if uniform_value(left) == 1 and is_float(right.dtype) and right.shape == node.output.shape:
         return ops.reciprocal(right)
@@ -69,6 +75,7 @@ def one_over(node: Node) -> Value | None:
 
 @rewrite("webnn.cast")
 def cast_of_exact_cast(node: Node) -> Value | None:
+    """`cast(cast(x))` is one cast or none, if the inner one loses nothing."""
     (x,) = node.operands
     inner = match(x, ("cast", "x"))
     if inner and _holds_all_of(x.dtype, inner["x"].dtype):
@@ -79,4 +86,6 @@ def cast_of_exact_cast(node: Node) -> Value | None:
 
 
 def _holds_all_of(wide: str, narrow: str) -> bool:
-    return wide in (narrow, "float32") if is_float(narrow) else fits(value_range(narrow), wide)
+    if is_float(narrow):
+        return wide in (narrow, "float32")
+    return fits(value_range(narrow), wide)

@@ -1,6 +1,7 @@
 """Activations and normalizations that exporters spell out."""
 
 import math
+from collections.abc import Callable
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
@@ -15,45 +16,60 @@ DEVIATION = ("sqrt", ("add", "mean_square", "epsilon"))
 
 @rewrite("webnn.mul", "webnn.div")
 def gated_activation(node: Node) -> Value | None:
-    """`x` times a function of `x`."""
+    """A product `number * x * gate(x)` that is gelu or hardSwish."""
     number, found = factors(node)
-    for x, gate in [found, found[::-1]] if len(found) == 2 else []:
-        if x.shape == node.output.shape and (fused := _activation(x, gate, number)):
+    if len(found) != 2:
+        return None
+    for x, gate in found, found[::-1]:
+        if x.shape != node.output.shape:
+            continue
+        if fused := _gelu(number, x, gate) or _hard_swish(number, x, gate):
             return fused
     return None
 
 
-def _activation(x: Value, gate: Value, number: float) -> Value | None:
-    def near(actual: float, wanted: float) -> bool:
-        return is_close(actual, wanted, x.dtype)
-
-    if near(number, 0.5) and (found := match(gate, ("add", ("erf", "u"), 1))):
+def _gelu(number: float, x: Value, gate: Value) -> Value | None:
+    if not is_close(number, 0.5, x.dtype):
+        return None
+    if found := match(gate, ("add", ("erf", "u"), _exactly(1))):
         scale, inner = factors(found["u"].producer) if found["u"].producer else (1, [])
-        return ops.gelu(x) if inner == [x] and near(scale, math.sqrt(0.5)) else None
-    if near(number, 0.5) and (found := match(gate, ("add", ("tanh", "u"), 1))):
+        return ops.gelu(x) if inner == [x] and is_close(scale, math.sqrt(0.5), x.dtype) else None
+    if found := match(gate, ("add", ("tanh", "u"), _exactly(1))):
         # The tanh form is not gelu to float32's precision, but it is exactly this.
         return x * ops.sigmoid(found["u"] * 2) if x.dtype == "float32" else None
+    return None
+
+
+def _hard_swish(number: float, x: Value, gate: Value) -> Value | None:
     options = options_of(gate.producer) if gate.producer else {}
-    if near(number, 1) and match(gate, ("hardSigmoid", "x"), x=x):
-        is_hard_swish = near(options["alpha"], 1 / 6) and options["beta"] == 0.5
-    elif near(number, 1 / 6) and match(gate, ("clamp", ("add", "x", 3)), x=x):
+    if is_close(number, 1, x.dtype) and match(gate, ("hardSigmoid", "x"), x=x):
+        is_hard_swish = is_close(options["alpha"], 1 / 6, x.dtype) and options["beta"] == 0.5
+    elif is_close(number, 1 / 6, x.dtype) and match(
+        gate, ("clamp", ("add", "x", _exactly(3))), x=x
+    ):
         is_hard_swish = (options["minValue"], options["maxValue"]) == (0, 6)
     else:
         return None
     return ops.hardSwish(x) if is_hard_swish else None
 
 
+def _exactly(number: float) -> Callable[[Value], bool]:
+    """For a term of a sum that cancels: there the next float up gives another function."""
+    return lambda value: uniform_value(value) == number
+
+
 @rewrite("webnn.mul")
 def rms_normalization(node: Node) -> Value | None:
-    """WebNN has no operator for it; its shortest form is one division."""
+    """`x * (1 / sqrt(s + epsilon))` as one division, since WebNN has no RMS normalization."""
     found = match(node.output, ("mul", "x", ("reciprocal", "deviation")))
-    return (
-        found["x"] / found["deviation"] if found and match(found["deviation"], DEVIATION) else None
-    )
+    if not found or not match(found["deviation"], DEVIATION):
+        return None
+    return found["x"] / found["deviation"]
 
 
 @rewrite("webnn.div")
 def layer_normalization(node: Node) -> Value | None:
+    """`c / sqrt(mean(c * c) + epsilon)`, with `c = x - mean(x)`, is `layerNormalization(x)`."""
     found = match(node.output, ("div", ("sub", "x", "mean"), DEVIATION))
     if not found or (epsilon := uniform_value(found["epsilon"])) is None:
         return None
@@ -76,6 +92,7 @@ def layer_normalization(node: Node) -> Value | None:
 
 @rewrite("webnn.mul", "webnn.add")
 def layer_normalization_parameter(node: Node) -> Value | None:
+    """A constant that multiplies or is added to a layer normalization becomes its scale or bias."""
     for normalized, parameter in node.operands, node.operands[::-1]:
         inner = sole_producer(normalized, "webnn.layerNormalization")
         if not inner or not parameter.is_constant or "axes" not in inner.attrs:

@@ -9,7 +9,7 @@ from webnn_graph.passes.rewriting import rewrite
 
 @rewrite("webnn.matmul")
 def repeated_heads(node: Node) -> Value | None:
-    """The heads of a group become more rows of one product."""
+    """Stack the queries that share a head as rows of one product, and drop the repetition."""
     left, right = node.operands
     swapped = swaps_last_axes(right)
     repeated = swapped or right
@@ -21,7 +21,9 @@ def repeated_heads(node: Node) -> Value | None:
     if shared.rank != 5 or left.shape[:2] != (batch, heads):
         return None
     groups, repeats = expanded.shape[1:3]
-    if (shared.shape, expanded.shape) != tuple((batch, groups, n, *matrix) for n in (1, repeats)):
+    if shared.shape != (batch, groups, 1, *matrix):
+        return None
+    if expanded.shape != (batch, groups, repeats, *matrix):
         return None
     source = match(shared, ("reshape", "x"))
     shared = ops.reshape(source["x"] if source else shared, [batch, groups, *matrix])

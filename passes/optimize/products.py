@@ -5,6 +5,7 @@ from webnn_graph.ir.patterns import sole_producer, uniform_value
 from webnn_graph.ir.types import is_float
 
 MAX_DEPTH = 8
+ORDINARY = 1e6  # moving a greater factor, or its inverse, could make a product overflow
 
 
 def scaling(node: Node) -> tuple[Value, float] | None:
@@ -12,9 +13,10 @@ def scaling(node: Node) -> tuple[Value, float] | None:
     if node.op not in ("webnn.mul", "webnn.div") or not is_float(node.output.dtype):
         return None
     left, right = node.operands
-    for x, other in [(left, right), (right, left)] if node.op == "webnn.mul" else [(left, right)]:
+    orders = [(left, right), (right, left)] if node.op == "webnn.mul" else [(left, right)]
+    for x, other in orders:
         number = uniform_value(other)
-        if number and 1e-6 < abs(number) < 1e6 and x.shape == node.output.shape:
+        if number and 1 / ORDINARY < abs(number) < ORDINARY and x.shape == node.output.shape:
             return x, number if node.op == "webnn.mul" else 1 / number
     return None
 
@@ -29,7 +31,7 @@ def factors(node: Node, depth: int = MAX_DEPTH) -> tuple[float, list[Value]]:
         return 1.0, [node.output]
     found = []
     for operand in operands:
-        inner = depth and sole_producer(operand, "webnn.mul", "webnn.div")
+        inner = sole_producer(operand, "webnn.mul", "webnn.div") if depth else None
         factor, values = factors(inner, depth - 1) if inner else (1.0, [operand])
         number *= factor
         found += values

@@ -1,7 +1,7 @@
-# Valid WebNN that Chromium 147 (TFLite on the CPU) also computes correctly.
+# Valid WebNN that Chromium 147 to 158 (TFLite on the CPU) also compute correctly.
 extends: webnn
 
-# What its opSupportLimits() says.
+# What opSupportLimits() says in 147.
 limits:
   input constant output: float int32 uint32 int64 uint64 int8 uint8 int4 0-8
   reshape: float int32 uint32 int64 uint64 int8 uint8 int4 0-8
@@ -52,13 +52,20 @@ limits:
   dequantizeLinear: {input zeroPoint: int32 int8 uint8 int4 0-6, scale output: float 0-6}
   quantizeLinear: {input scale: float 0-5, zeroPoint output: int32 int8 uint8 0-5}
 
-# What it advertises and then fails to build.
 caps:
-  reduceL1 reduceL2 reduceLogSum reduceLogSumExp reduceMax reduceMean reduceMin: 0-6
-  reduceProduct reduceSum reduceSumSquare: 0-6
-  concat: float int32 uint32 int64 int8 uint8 1-6
+  # Rank 5 is the most on macOS, and for some of these in 158. Merging axes gets there.
+  abs add cast ceil cos exp floor gelu hardSigmoid hardSwish identity leakyRelu linear log: 0-5
+  logicalNot mul neg roundEven sigmoid sign sin softplus softsign sqrt sub tan tanh: 0-5
+  reduceL1 reduceL2 reduceLogSum reduceLogSumExp reduceMax reduceMean reduceMin: 0-5
+  reduceProduct reduceSum reduceSumSquare argMax argMin cumulativeSum softmax: 0-5
+  expand layerNormalization reverse split tile transpose triangular: 0-5
+  # What it advertises and then fails to build.
+  concat: float int32 uint32 int64 int8 uint8 1-5
   scatterND: {input updates output: float int32 int64 int8}
-  gather gatherND: {indices: 0-4}
+  gather: {input output: 0-5, indices: 0-4}
+  gatherND: {indices: 0-4}
+  # A negative exponent stops the whole graph with no error, and an overflow does not wrap.
+  pow: float
 
 max_constant_bytes: 134217728
 
@@ -83,4 +90,6 @@ quirks:
   - no-ifgo-layout
   - nan-is-lost
   - root-of-infinity
+  - log-of-infinity
+  - integer-division-fails
   - limits

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.browser import needs_browser
-from support.modules import CHROMIUM, assert_runs, floats, integers
+from support.browser import BrowserError, needs_browser, shared_browser
+from support.graphs import graph_of
+from support.modules import CHROMIUM, assert_runs, floats, integers, write_module
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.types import numpy_type
 
 SMALL_CONSTANTS = replace(CHROMIUM, max_constant_bytes=256)
 IMAGE, TABLE = floats(2, 4, 7, 8) - 3, floats(20, 8)
-EXTREMES = np.array([0, 1, -30, 100, np.inf, -np.inf, np.nan], "float32")
+EXTREMES = np.array([0, 1, -30, 100, 3e38, np.inf, -np.inf, np.nan], "float32")
 PLACES = integers(-4, 3, 3, 9, dtype="int64")
 
 
@@ -45,7 +46,8 @@ def tied(table):
 
 
 def lstm(x, w, r, b):
-    return ops.lstm.results(x, w, r, b, steps=2, hiddenSize=2, layout="ifgo")
+    peepholes = constant(floats(1, 6))
+    return ops.lstm.results(x, w, r, b, None, peepholes, steps=2, hiddenSize=2, layout="ifgo")
 
 
 def round_trip(x):
@@ -107,14 +109,30 @@ CASES = {
     "no-ifgo-layout": [(lstm, floats(2, 3, 4), floats(1, 8, 4), floats(1, 8, 2), floats(1, 8))],
     "nan-is-lost": [(lambda x: [ops.exp(x), ops.sign(x), ops.max(x, 1), ops.min(x, 1)], EXTREMES)],
     "root-of-infinity": [(lambda x: [ops.sqrt(x), ops.reduceL2(x, axes=[1])], EXTREMES[:, None])],
+    "log-of-infinity": [(lambda x: [ops.log(x), ops.reduceLogSum(x, axes=[1])], EXTREMES[:, None])],
+    "integer-division-fails": [(ops.div, integers(1, 99, 3), np.int32([3, 0, -1]))],
     "limits": [
         (lambda a, b: a > b, floats(2, 3, 2, 3, 2), floats(3, 1, 3, 1)),
         (lambda x: ops.reduceSum(ops.concat([x, x], 1), axes=[1, 5]), floats(*[2] * 7)),
         (ops.gather, floats(5), integers(-5, 4, *[2] * 5)),
         (lambda x: [x / 7, ops.abs(x), ops.clamp(x, minValue=-1)], PLACES * 2**33),
+        (lambda x: ops.transpose(x, [5, 3, 1, 4, 2, 0]) * 2, floats(*[2] * 6)),
         (lambda x: ops.where(x, x, 9), integers(0, 1, 6, dtype="uint8")),
     ],
 }
+# The other faults are in every version that is supported.
+ONLY_IN = {
+    "prelu-broadcasts-one-way": 147,
+    "positions-lose-kept-axis": 147,
+    "no-ifgo-layout": 147,
+    "log-of-infinity": 158,
+}
+# These cures leave the results as they are, and have tests of their own below.
+FOR_SPEED_OR_SIZE = "no-uint4-weights", "slow-quantized-weights", "slow-matrix-products"
+
+
+def without(quirk):
+    return replace(CHROMIUM, quirks=tuple(x for x in CHROMIUM.quirks if x != quirk))
 
 
 def test_every_quirk_has_a_case():
@@ -128,6 +146,51 @@ def test_quirk(quirk, index, tmp_path):
     target = SMALL_CONSTANTS if quirk == "large-constants" else CHROMIUM
     graph = assert_runs(build, arrays, tmp_path, target, backend="numpy")
     assert all(x.content.nbytes <= target.max_constant_bytes for x in graph.constants)
+
+
+@needs_browser
+@pytest.mark.parametrize("quirk", [x for x in CASES if x not in FOR_SPEED_OR_SIZE])
+def test_cure_is_still_needed(quirk, tmp_path):
+    """Without it one of its cases fails, in the version that has the fault."""
+    cases = CASES[quirk]
+    if quirk == "large-constants":
+        table = np.zeros((CHROMIUM.max_constant_bytes // 4096 + 1, 1024), "float32")
+        cases = [(lambda indices: ops.gather(constant(table), indices), np.int32([1]))]
+
+    def fails(build, *arrays):
+        try:
+            assert_runs(build, arrays, tmp_path, without(quirk), backend="numpy")
+        except (AssertionError, BrowserError):
+            return True
+        return False
+
+    is_needed = any(fails(*case) for case in cases)
+    version = int(shared_browser().evaluate(r"() => navigator.userAgent.match(/Chrome.(\d+)/)[1]"))
+    assert is_needed or version != ONLY_IN.get(quirk, version)
+
+
+def test_uint4_weights_would_double_without_their_cure(tmp_path):
+    def stored_bytes(target):
+        graph = graph_of(lambda x: x @ quantized("uint4", (64, 64), (1, 1)), x=("float32", [3, 64]))
+        write_module(graph, tmp_path, target)
+        return (tmp_path / "model.weights").stat().st_size
+
+    assert stored_bytes(without("no-uint4-weights")) >= 64 * 64 > stored_bytes(CHROMIUM)
+
+
+@pytest.mark.parametrize(
+    ("quirk", "build", "slow_call"),
+    [
+        ("slow-quantized-weights", lambda x: x @ quantized("int8"), "builder.dequantizeLinear("),
+        ("slow-matrix-products", lambda x: ops.gemm(x, constant(TABLE)), "builder.gemm("),
+    ],
+)
+def test_slow_form_would_stay_without_its_cure(quirk, build, slow_call, tmp_path):
+    def calls(target):
+        graph = graph_of(build, x=("float32", [1, 20]))
+        return write_module(graph, tmp_path, target).read_text().count(slow_call)
+
+    assert calls(without(quirk)) == calls(CHROMIUM) + 1
 
 
 @needs_browser

@@ -154,3 +154,55 @@ def test_simplify_keeps_the_broadcast_that_a_neutral_operand_did():
     }"""
     assert_transforms("simplify", before, after)
     assert_equivalent("simplify", before)
+
+
+SCALED = "a = MatMul(x, w)  y = Mul(a, v)"
+NOT_FOLDED = {
+    "weights overflow": (SCALED, {"w": [[1, 20], [1, -10]], "v": [1, 1e38]}, [1e-3, 1e-3]),
+    "terms overflow": (SCALED, {"w": [[1, 2], [1, -2]], "v": [1, 1e37]}, [100, 100]),
+    "weights underflow": (SCALED, {"w": [[1, 1e-25], [1, 0]], "v": [1, 1e-25]}, [1e30, 1]),
+    "a bias overflows": (
+        "a = MatMul(x, w)  b = Add(a, u)  y = Mul(b, v)",
+        {"w": [[1, 1], [1, 1]], "u": [0, -1e36], "v": [1, 1e3]},
+        [1e36, 0],
+    ),
+    "two biases overflow": (
+        "a = Gemm(x, w, u)  y = Add(a, u)",
+        {"w": [[1, 1], [1, 1]], "u": [0, 3e38]},
+        [-3e38, 0],
+    ),
+    "a normalization's mean overflows": (
+        "a = MatMul(x, w)  y = BatchNormalization(a, v, v, u, v)",
+        {"w": [[1, 1], [1, 1]], "u": [1e36, 1e36], "v": [1e8, 1e8]},
+        [1e36, 0],
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "weights", "row"), NOT_FOLDED.values(), ids=NOT_FOLDED)
+def test_folding_keeps_within_float32(body, weights, row):
+    weights = {name: np.float32(x) for name, x in weights.items()}
+    model, inputs = (
+        parse(f"(float[1, 2] x) => (y) {{ {body} }}", **weights),
+        {"x": np.float32([row])},
+    )
+    plain, optimized = (webnn_graph.convert(model, optimize=x) for x in (False, True))
+    expected = webnn_graph.run(plain, inputs, "numpy")["y"]
+    assert np.isfinite(expected).all()
+    np.testing.assert_allclose(webnn_graph.run(optimized, inputs, "numpy")["y"], expected, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("body", "left"),
+    [
+        ("a = Gemm(x, w, u)  y = Add(a, u)", "gemm add"),
+        (f"{ERF}  m = Mul(x, g)  y = Mul(m, half)", "div erf add mul mul"),
+    ],
+    ids=["two biases", "gelu with 1.001 for 1"],
+)
+def test_float16_keeps_its_last_digit(body, left):
+    numbers = {"w": np.eye(2), "u": [1, 2048], "root": 2**0.5, "one": 1.001, "half": 0.5}
+    used = {name: np.float16(x) for name, x in numbers.items() if name in re.findall(r"\w+", body)}
+    model = parse(f"(float16[1, 2] x) => (y) {{ {body} }}", **used)
+    graph = webnn_graph.convert(model, optimize=True)
+    assert " ".join(node.op.removeprefix("webnn.") for node in graph) == left

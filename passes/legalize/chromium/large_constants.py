@@ -15,13 +15,19 @@ from webnn_graph.passes.legalize.chromium.scatters import from_start
 
 
 class Piece(NamedTuple):
+    """Some rows of a table, and the number of the first."""
+
     start: int
     rows: Value
 
 
 @graph_quirk("large-constants")
 def split_large_constants(graph: Graph, target: Target) -> None:
-    """All users share the pieces, so tied weights are still stored once."""
+    """Cut each constant above the target's `max_constant_bytes`, which Chromium would refuse.
+
+    A gather then looks in each piece, and a matrix product multiplies by each. All users share the
+    pieces, so tied weights are still stored once.
+    """
     if (limit := target.max_constant_bytes) is None:
         return
     # These become constants too, when the module expands them.
@@ -34,10 +40,10 @@ def split_large_constants(graph: Graph, target: Target) -> None:
                 node.erase()
     for constant in graph.constants:
         if _size(constant) > limit:
-            fits = _size(constant) <= limit * int(constant.shape[0])
-            table = constant if fits else ops.flatten(constant)
+            one_row_fits = _size(constant) <= limit * int(constant.shape[0])
+            table = constant if one_row_fits else ops.flatten(constant)
             spans = _spans(table, limit, step=1)
-            _replace(constant, [Piece(x, _rows(table, x, y)) for x, y in spans])
+            _replace(constant, [Piece(start, _rows(table, start, stop)) for start, stop in spans])
 
 
 def _size(value: Value) -> int:
@@ -47,7 +53,8 @@ def _size(value: Value) -> int:
 def _spans(table: Value, limit: int, step: int) -> list[tuple[int, int]]:
     """As few runs of rows as the limit allows, cut at multiples of `step`."""
     height = int(table.shape[0])
-    most = limit * height // _size(table) // step * step
+    rows_that_fit = limit * height // _size(table)
+    most = rows_that_fit - rows_that_fit % step
     return list(pairwise([*range(0, height, most), height])) if most else []
 
 
@@ -80,21 +87,29 @@ def _replace(whole: Value, pieces: list[Piece]) -> None:
 
 
 def _piecewise(user: Node, whole: Value, pieces: list[Piece]) -> Value | None:
-    first, *others = user.operands
-    if user.op == "webnn.gather" and first is whole and options_of(user)["axis"] == 0:
-        return _gathered(from_start(others[0], whole.shape[0]), pieces)
-    if others[:1] != [whole] or whole.rank != 2:
+    """The result of `user` from the pieces, if it is a lookup in `whole` or a product with it."""
+    options = options_of(user)
+    if user.op == "webnn.gather" and user.operands[0] is whole and options["axis"] == 0:
+        return _gathered(from_start(user.operands[1], whole.shape[0]), pieces)
+    if user.op not in ("webnn.matmul", "webnn.gemm"):
+        return None
+    x, weights, *bias = user.operands
+    if weights is not whole or whole.rank != 2:
         return None
     if user.op == "webnn.matmul":
-        parts = (ops.narrow(first, -1, start, rows.shape[0]) @ rows for start, rows in pieces)
+        parts = (ops.narrow(x, -1, start, rows.shape[0]) @ rows for start, rows in pieces)
         return reduce(ops.add, parts)
-    if user.op == "webnn.gemm" and options_of(user)["bTranspose"]:
-        result = ops.concat([ops.gemm(first, x.rows, **user.attrs) for x in pieces], 1)
-        return result + others[1] * options_of(user)["beta"] if others[1:] else result
-    return None
+    if not options["bTranspose"]:
+        return None
+    result = ops.concat([ops.gemm(x, piece.rows, **user.attrs) for piece in pieces], 1)
+    if not bias:
+        return result
+    return result + ops.cast(ops.cast(bias[0], "float32") * options["beta"], result.dtype)
 
 
 def _gathered(indices: Value, pieces: list[Piece]) -> Value:
+    """Look every index up in every piece, and keep the row from the piece that holds it."""
+
     def from_piece(start: int, rows: Value) -> Value:
         return ops.gather(rows, ops.min(ops.max(indices - start, 0), rows.shape[0] - 1))
 

@@ -10,16 +10,22 @@ from webnn_graph.passes.legalize.base import quirk
 
 @quirk("slow-matrix-products", "webnn.gemm", "webnn.matmul")
 def avoid_transposing_weights(node: Node, target: Target) -> Value | None:
-    """TFLite's gemm wants `b` transposed and its matmul does not; else each run transposes it."""
+    """`gemm(x, w)` becomes `x @ w`, and `x @ transpose(w)` becomes `gemm(x, w, bTranspose)`.
+
+    In the other forms Chromium transposes the weights in every run.
+    """
     return _gemm_as_matmul(node) if node.op == "webnn.gemm" else _matmul_as_gemm(node)
 
 
 def _gemm_as_matmul(node: Node) -> Value | None:
     (a, b, *c), options = node.operands, options_of(node)
-    if options["bTranspose"]:
+    alpha, beta = options["alpha"], options["beta"]
+    # As float16 constants, the two factors would be rounded or lost.
+    if options["bTranspose"] or (a.dtype == "float16" and (alpha, beta) != (1, 1)):
         return None
-    result = _scaled(ops.move_axis(a, 0, int(options["aTranspose"])) @ b, options["alpha"])
-    return result + _scaled(c[0], options["beta"]) if c else result
+    rows = ops.transpose(a, [1, 0]) if options["aTranspose"] else a
+    result = _scaled(rows @ b, alpha)
+    return result + _scaled(c[0], beta) if c else result
 
 
 def _scaled(x: Value, factor: float) -> Value:

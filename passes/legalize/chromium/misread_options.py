@@ -15,12 +15,17 @@ GATE_AXES = {"weight": -2, "recurrentWeight": -2, "bias": -1, "recurrentBias": -
 
 @quirk("no-edge-padding", "webnn.pad")
 def gather_edges(node: Node, target: Target) -> Replacement:
+    """Edge padding, which Chromium lacks, as a gather that repeats the first and last index."""
     is_edge = node.attrs.get("mode") == "edge"
     return pad_axis_by_axis(node.operands[0], **options_of(node)) if is_edge else None
 
 
 @quirk("positions-lose-kept-axis", "webnn.argMax", "webnn.argMin")
 def restore_kept_axis(node: Node, target: Target) -> Replacement:
+    """Drop the axis and put it back with `reshape`.
+
+    With `keepDimensions`, Chromium 147 drops it all the same, and later operators broadcast wrongly.
+    """
     if not node.attrs.get("keepDimensions"):
         return None
     return ops.reshape(rebuilt(node, node.inputs, keepDimensions=False)[0], node.output.shape)
@@ -28,7 +33,10 @@ def restore_kept_axis(node: Node, target: Target) -> Replacement:
 
 @quirk("nearest-rounds-otherwise", "webnn.resample2d")
 def gather_nearest(node: Node, target: Target) -> Replacement:
-    """Every way of rounding agrees where each element is merely repeated."""
+    """Nearest-neighbour resampling as gathers, since Chromium picks other neighbours.
+
+    Enlarging by a whole factor stays: there every way of rounding agrees.
+    """
     sizes = zip(node.operands[0].shape, node.output.shape, strict=True)
     if node.attrs.get("mode") == "linear" or all(new % old == 0 for old, new in sizes):
         return None
@@ -37,6 +45,7 @@ def gather_nearest(node: Node, target: Target) -> Replacement:
 
 @quirk("prelu-broadcasts-one-way", "webnn.prelu")
 def expand_prelu_input(node: Node, target: Target) -> Replacement:
+    """Expand the input to the result's shape, since Chromium 147 broadcasts only the slope."""
     x, slope = node.operands
     if x.shape == node.output.shape:
         return None
@@ -45,6 +54,7 @@ def expand_prelu_input(node: Node, target: Target) -> Replacement:
 
 @quirk("no-ifgo-layout", "webnn.lstm", "webnn.lstmCell")
 def reorder_gates(node: Node, target: Target) -> Replacement:
+    """Put an LSTM's gates in the order `iofg`: Chromium 147 fails on `ifgo` with peepholes."""
     if node.attrs.get("layout") != "ifgo":
         return None
 

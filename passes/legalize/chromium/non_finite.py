@@ -13,9 +13,13 @@ from webnn_graph.passes.legalize.base import quirk
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import rebuilt
 
+LARGEST = float(np.finfo("float32").max)
+SAFE_ARGUMENT = 2.0**100  # sqrt and log are right up to here, with room to spare
+
 
 @quirk("softplus-overflows", "webnn.softplus")
 def stable_softplus(node: Node, target: Target) -> Value:
+    """`softplus(x)` as `relu(x) + log(1 + exp(-abs(x)))`: Chromium overflows from 89 on."""
     x = ops.cast(node.operands[0], "float32")
     small = ops.exp(-ops.abs(x))
     # Where 1 + small would round, the series for its logarithm keeps the digits.
@@ -25,24 +29,32 @@ def stable_softplus(node: Node, target: Target) -> Value:
 
 @quirk("log-sum-exp-overflows", "webnn.reduceLogSumExp")
 def stable_log_sum_exp(node: Node, target: Target) -> Value:
+    """`log(sum(exp(x - peak))) + peak`, since Chromium takes `exp(x)` as it is and overflows."""
     x, axes = ops.cast(node.operands[0], "float32"), node.attrs.get("axes")
     peak = ops.reduceMax(x, axes=axes, keepDimensions=True)
-    peak = ops.clamp(peak, minValue=-3e38, maxValue=3e38)  # an infinite one would give NaN
+    peak = ops.clamp(peak, minValue=-LARGEST, maxValue=LARGEST)  # an infinite one would give NaN
     result = ops.log(ops.reduceSum(ops.exp(x - peak), axes=axes, keepDimensions=True)) + peak
     return ops.cast(ops.reshape(result, node.output.shape), node.output.dtype)
 
 
 @quirk("triangular-multiplies", "webnn.triangular")
 def select_triangle(node: Node, target: Target) -> Value:
-    """A product with a mask of 0 and 1 turns the infinities of an attention mask into NaN."""
+    """`triangular` as a `where`.
+
+    Chromium multiplies by 0 and 1, which turns the infinities of an attention mask into NaN.
+    """
     return triangular_by_mask(node.operands[0], **options_of(node))
 
 
-# The next two keep to arithmetic: a comparison or a `where` would cut XNNPACK's graph in two.
+# The rest keep to arithmetic: a comparison or a `where` would cut XNNPACK's graph in two.
 
 
 @wrapping_quirk("nan-is-lost", *named("exp max min sign"))
 def carry_nan(node: Node) -> Value | None:
+    """Add `tanh(x) * 0` for each operand: that is NaN where `x` is, and else 0.
+
+    Chromium gives a number for NaN in these operators.
+    """
     if not is_float(node.output.dtype):
         return None
     (result,) = rebuilt(node, node.inputs)
@@ -52,12 +64,42 @@ def carry_nan(node: Node) -> Value | None:
     return result
 
 
-@wrapping_quirk("root-of-infinity", *named("sqrt reduceL2"))
-def root_of_finite_part(node: Node) -> Value | None:
+@wrapping_quirk("root-of-infinity", "webnn.sqrt", "webnn.reduceL2")
+def root_in_parts(node: Node) -> Value | None:
+    """`sqrt(a * b)` as `sqrt(a) * sqrt(b)`, of two factors that are not too large.
+
+    Chromium's root is half as large again from 2**126 on, and in 147 that of infinity is NaN.
+    """
     if not is_float(node.output.dtype):
         return None
-    x = node.operands[0]
+    x = ops.cast(node.operands[0], "float32")
     if node.op == "webnn.reduceL2":
-        x = ops.reduceSumSquare(ops.cast(x, "float32"), **node.attrs)
-    finite = ops.clamp(x, maxValue=float(np.finfo(x.dtype).max))
-    return ops.cast(ops.sqrt(finite) + (x - finite), node.output.dtype)
+        x = ops.reduceSumSquare(x, **node.attrs)
+    a, b, non_finite = _safe_factors(x)
+    return ops.cast(ops.sqrt(a) * ops.sqrt(b) + non_finite, node.output.dtype)
+
+
+@wrapping_quirk("log-of-infinity", "webnn.log", "webnn.reduceLogSum")
+def logarithm_in_parts(node: Node) -> Value | None:
+    """`log(a * b)` as `log(a) + log(b)`, of two factors that are not too large.
+
+    Chromium 158 gives about 88 for infinity, for NaN and for the largest finite numbers.
+    """
+    if not is_float(node.output.dtype):
+        return None
+    x = ops.cast(node.operands[0], "float32")
+    if node.op == "webnn.reduceLogSum":
+        x = ops.reduceSum(x, **node.attrs)
+    a, b, non_finite = _safe_factors(x)
+    return ops.cast(ops.log(a) + ops.log(b) + non_finite, node.output.dtype)
+
+
+def _safe_factors(x: Value) -> tuple[Value, Value, Value]:
+    """`(a, b, rest)` with `x = a * b + rest`. All but huge numbers give `(x, 1, 0)`.
+
+    `x` must be float32 even in a float16 graph, whose intermediates Chromium lets exceed 65504.
+    """
+    finite = ops.clamp(x, maxValue=LARGEST)
+    a = ops.clamp(x, maxValue=SAFE_ARGUMENT)
+    b = ops.clamp(finite * (1 / SAFE_ARGUMENT), minValue=1)
+    return a, b, x - finite

@@ -20,14 +20,18 @@ SIGN_BITS = np.uint8(0x88)  # flipping them subtracts 8 from both halves of a by
 
 @graph_quirk("inexact-quantization")
 def spell_out_for_activations(graph: Graph, target: Target) -> None:
-    """TFLite rounds ties away from 0, and fuses what lies between the two into integer kernels."""
+    """Quantize and dequantize activations with plain arithmetic.
+
+    Chromium rounds ties away from 0, and fuses what lies between the two into integer kernels
+    whose results differ.
+    """
     apply_rewrites(graph, [_round_trip_in_floats])
     apply_rewrites(graph, [_spelled_out])
 
 
 @rewrite("webnn.dequantizeLinear")
 def _round_trip_in_floats(node: Node) -> Value | None:
-    """XNNPACK has no integer arithmetic, so the way through integers is slow."""
+    """`dequantize(quantize(x))` as a rounding and a clamp, since the way through integers is slow."""
     codes, scale, zero = node.operands
     source = producer(codes, "webnn.quantizeLinear")
     if not source or not fits(value_range(codes.dtype), "float32"):
@@ -49,13 +53,17 @@ def _as_float(x: Value) -> Value:
 def _spelled_out(node: Node) -> Value | None:
     scale = node.operands[1]
     is_weight = node.op == "webnn.dequantizeLinear" and all(x.content for x in node.operands)
-    fails_to_build = scale.count == 1 and (uniform_value(scale) or 0) <= 0
+    number = uniform_value(scale)
+    fails_to_build = scale.count == 1 and (number is None or number <= 0)
     return None if is_weight and not fails_to_build else quantization_by_arithmetic(node)
 
 
 @quirk("no-uint4-weights", "webnn.dequantizeLinear")
 def shift_to_int4(node: Node, target: Target) -> Value | None:
-    """Widening them to uint8 would double the download."""
+    """Store uint4 weights, which Chromium lacks, as int4: codes and zero points both drop by 8.
+
+    Widening them to uint8 would double the download.
+    """
     codes, scale, zero = node.operands
     if codes.dtype != "uint4" or not (codes.content and zero.content):
         return None
@@ -71,7 +79,10 @@ def _shifted(codes: Value) -> Value:
 
 @quirk("slow-quantized-weights", "webnn.dequantizeLinear")
 def dequantize_constants_only(node: Node, target: Target) -> Value | None:
-    """For this quirk the module expands a dequantizeLinear of constants once, as it builds."""
+    """Make plain constants of the operands of a weight's `dequantizeLinear`.
+
+    The module then expands the weight once, as it builds. Chromium would do so in every run.
+    """
     if all(x.is_constant for x in node.operands) or not all(x.content for x in node.operands):
         return None
     return ops.dequantizeLinear(*map(precomputed, node.operands))

@@ -15,13 +15,18 @@ from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 
 @quirk("constant-element-indices", "webnn.gatherElements", "webnn.scatterElements")
 def index_flattened(node: Node, target: Target) -> Value:
-    """Constant indices take this way too: negative and repeated ones need the same care."""
+    """Index the flattened tensor with `gather` or `scatterND`.
+
+    Chromium takes only constant indices in these operators. Those take this way too, as negative
+    and repeated ones need the same care.
+    """
     x, indices, *updates = node.operands
     axis = options_of(node)["axis"]
     shape = product(x.shape[:axis]), indices.shape[axis], product(x.shape[axis + 1 :])
     along_axis = from_start(ops.reshape(indices, shape), x.shape[axis])
     outer, inner = ops.positions(shape, 0, "int32"), ops.positions(shape, 2, "int32")
-    flat = ops.flatten((outer * x.shape[axis] + along_axis) * shape[2] + inner)
+    row = outer * x.shape[axis] + along_axis
+    flat = ops.flatten(row * shape[2] + inner)
     if not updates:
         return ops.reshape(ops.gather(ops.flatten(x), flat), indices.shape)
     result = ops.scatterND(ops.flatten(x), ops.unsqueeze(flat, 1), ops.flatten(updates[0]))
@@ -30,7 +35,7 @@ def index_flattened(node: Node, target: Target) -> Value:
 
 @wrapping_quirk("scatter-adds-duplicates", "webnn.scatterND")
 def keep_last_updates(node: Node) -> Value:
-    """Of the updates to one place the last wins, as in ONNX Runtime."""
+    """Of the updates to one place keep only the last, as ONNX Runtime does. Chromium adds them up."""
     x, indices, updates = node.operands
     depth, count = int(indices.shape[-1]), product(indices.shape[:-1])
     height, width = product(x.shape[:depth]), product(x.shape[depth:])
@@ -63,9 +68,10 @@ def _is_last(rows: Value, height: Size) -> Value:
     unmarked, marks = ops.full([height + 1], 0, "int32"), ops.full([count], 1, "int32")
     rest = ops.positions(rows.shape, 0, "int32")
     is_alive = ops.constant(1, "uint8")
-    for bit in reversed(range(min((upper_bound(count) - 1).bit_length(), 31))):
-        is_set = rest >= 1 << bit
-        rest = ops.where(is_set, rest - (1 << bit), rest)
+    last_position = min(upper_bound(count), 2**31) - 1
+    for bit in reversed(range(last_position.bit_length())):
+        is_set = rest >= 2**bit
+        rest = ops.where(is_set, rest - 2**bit, rest)
         marked = ops.scatterND(unmarked, ops.where(is_alive & is_set, rows, height), marks)
         is_alive &= is_set | ops.equal(ops.gather(marked, rows), 0)
     return is_alive

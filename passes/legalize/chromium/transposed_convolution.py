@@ -16,7 +16,10 @@ UNSUPPORTED = {"groups", "dilations", "padding", "outputPadding", "outputSizes"}
 
 @quirk("plain-transposed-convolution", "webnn.convTranspose2d")
 def simplify_transposed_convolution(node: Node, target: Target) -> Value | None:
-    """Compute the whole, unpadded result, then cut it to size."""
+    """Compute the whole, unpadded result, then cut it to size.
+
+    With groups or dilation, which Chromium lacks here, the whole result comes from a `conv2d`.
+    """
     if not UNSUPPORTED & node.attrs.keys():
         return None
     x, filter, *bias = node.operands
