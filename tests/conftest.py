@@ -1,8 +1,18 @@
 import pytest
 
+from support.browser import needs_browser
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption(
+        "--browser-only", action="store_true", help="run the tests that need a browser"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--browser-only"):
+        items[:] = [x for x in items if needs_browser.mark in x.iter_markers()]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,7 @@ def gather_edges(node: Node, target: Target) -> Replacement:
 def restore_kept_axis(node: Node, target: Target) -> Replacement:
     """Drop the axis and put it back with `reshape`.
 
-    With `keepDimensions`, Chromium 147 drops it all the same, and later operators broadcast wrongly.
+    With `keepDimensions`, Chromium 147 drops it anyway, and later operators broadcast wrongly.
     """
     if not node.attrs.get("keepDimensions"):
         return None

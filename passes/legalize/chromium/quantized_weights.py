@@ -31,7 +31,7 @@ def spell_out_for_activations(graph: Graph, target: Target) -> None:
 
 @rewrite("webnn.dequantizeLinear")
 def _round_trip_in_floats(node: Node) -> Value | None:
-    """`dequantize(quantize(x))` as a rounding and a clamp, since the way through integers is slow."""
+    """`dequantize(quantize(x))` as a rounding and a clamp: the way through integers is slow."""
     codes, scale, zero = node.operands
     source = producer(codes, "webnn.quantizeLinear")
     if not source or not fits(value_range(codes.dtype), "float32"):

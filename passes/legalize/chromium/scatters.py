@@ -35,7 +35,7 @@ def index_flattened(node: Node, target: Target) -> Value:
 
 @wrapping_quirk("scatter-adds-duplicates", "webnn.scatterND")
 def keep_last_updates(node: Node) -> Value:
-    """Of the updates to one place keep only the last, as ONNX Runtime does. Chromium adds them up."""
+    """Of the updates to one place keep only the last, as ONNX Runtime does: Chromium adds them."""
     x, indices, updates = node.operands
     depth, count = int(indices.shape[-1]), product(indices.shape[:-1])
     height, width = product(x.shape[:depth]), product(x.shape[depth:])
