@@ -9,22 +9,25 @@ from urllib.parse import unquote
 
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.emitters.webnn import file_notes, write_document
-from webnn_graph.emitters.weights import lay_out, write_at_offsets, write_manifest, write_tensors
+from webnn_graph.emitters.weights import (
+    lay_out,
+    wgwt_header,
+    write_at_offsets,
+    write_header,
+    write_manifest,
+    write_tensors,
+)
 from webnn_graph.frontends.webnn.constants import stored_tensor
 from webnn_graph.frontends.webnn.documents import read_document
 from webnn_graph.frontends.webnn.schema import checked
 from webnn_graph.frontends.webnn.source import Source
-from webnn_graph.frontends.webnn.weights import (
-    Weights,
-    check_header,
-    constant_tensor,
-    read_manifest,
-    stored_bytes,
-)
+from webnn_graph.frontends.webnn.weight_files import WeightsFile, read_manifest
+from webnn_graph.frontends.webnn.weights import Weights, constant_tensor
 from webnn_graph.ir.errors import Error, InvalidGraph, require
 from webnn_graph.ir.formats.document import BytesInit, Document, WeightsInit
-from webnn_graph.ir.formats.weight_files import WGWT_HEADER
+from webnn_graph.ir.formats.weight_files import WGWT_HEADER, Entry
 from webnn_graph.ir.tensors import FileTensor, Tensor
+from webnn_graph.neighbours import Neighbours
 
 MAX_GAP = 1 << 20  # bytes between two tensors
 # What would make a name a path, and a % that would read as an escape.
@@ -50,8 +53,10 @@ def create_manifest(folder: Path, output: Path) -> None:
 
 def pack_weights(manifest: Path, folder: Path, output: Path) -> None:
     """The file has the WGWT header, unless the manifest is of the raw layout and leaves no room."""
-    listed = read_manifest(manifest).items()
-    entries = dict(sorted(listed, key=lambda x: (x[1]["byteOffset"], x[1]["byteLength"])))
+    listed = read_manifest(manifest)
+    entries: dict[str, Entry] = dict(
+        sorted(listed["tensors"].items(), key=lambda x: (x[1]["byteOffset"], x[1]["byteLength"]))
+    )
     is_raw = any(x["byteOffset"] == 0 for x in entries.values())
     header = b"" if is_raw else WGWT_HEADER
     paths = {key: folder / _file_name(key) for key in entries}
@@ -66,17 +71,24 @@ def pack_weights(manifest: Path, folder: Path, output: Path) -> None:
         )
         _tensor_in(paths[key], entry)
         tensors[key], end = FileTensor("uint8", [size], paths[key], 0), offset + length
-    with Staging([manifest, *paths.values()]) as files, files.open(output) as file:
-        file.write(header)
-        write_at_offsets(tensors, entries, file)
+    with Staging([manifest, *paths.values()]) as files:
+        stored = write_at_offsets(tensors, entries, output, files)
+        require(
+            listed.get("digest", stored.digest) == stored.digest,
+            f"The tensors in {folder} do not have the digest that {manifest} gives. If you changed "
+            'them on purpose, delete "digest" from the manifest and from the graph.',
+        )
+        write_header(
+            wgwt_header(stored) if header and "digest" in listed else header, stored, files
+        )
 
 
 def unpack_weights(weights: Path, manifest: Path, folder: Path) -> None:
-    entries = read_manifest(manifest)
-    check_header(weights, entries.values())
-    tensors = {key: stored_bytes(weights, entry) for key, entry in entries.items()}
+    listed = read_manifest(manifest)
+    stored = WeightsFile(weights, listed["tensors"])
+    stored.check({manifest: listed.get("digest")})
     with Staging([weights, manifest]) as files:
-        _write_each(tensors, folder, files)
+        _write_each(stored.tensors, folder, files)
 
 
 def extract_weights(graph: Path, folder: Path, weights: Path, manifest: Path, output: Path) -> None:
@@ -90,11 +102,14 @@ def extract_weights(graph: Path, folder: Path, weights: Path, manifest: Path, ou
             constant["init"] = WeightsInit(kind="weights", ref=name)
         elif constant["init"]["kind"] == "weights" and constant["init"]["ref"] in tensors:
             raise source.error(("consts", name), "its key is the name of an inline constant")
-    document["notes"].update(file_notes(output, weights, manifest))
     with Staging([graph, *old.files]) as files:
+        neighbours = Neighbours([output], files)
         _write_each(tensors, folder / "tensors", files)
-        write_manifest(write_tensors(tensors, weights, files, alignment=1), manifest, files)
+        stored = write_tensors(tensors, weights, files, alignment=1)
+        write_manifest(stored.entries, manifest, files, digest=stored.digest)
+        document["notes"].update(file_notes(output, weights, manifest, stored.digest))
         write_document(document, output, files)
+        neighbours.refuse_harm()
 
 
 def inline_weights(graph: Path, weights: Path | None, manifest: Path | None, output: Path) -> None:
@@ -112,6 +127,7 @@ def _take_tensors(
     """The constants of the given kinds. The document forgets where its weights were."""
     document["notes"].pop("weights", None)
     document["notes"].pop("manifest", None)
+    document["notes"].pop("digest", None)
     tensors = {}
     for name, constant in document["consts"].items():
         if constant["init"]["kind"] in kinds:

@@ -19,6 +19,7 @@ class Output(NamedTuple):
     inline_weights: bool
     target: Target
     files: Staging
+    shard_bytes: int | None = None  # the most that one file of a module's weights may hold
 
 
 Emit = Callable[[Graph, Output], None]

@@ -58,6 +58,7 @@ class Builder:
             for name, x in options.items()
             if name not in defaults or (x is not None and x != defaults[name])
         }
+        operator.cast_options(inputs, attrs)
         types = operator.types(inputs, attrs)
         if operator.is_predicate:
             types = [TensorType(self.truth, types[0].shape)]

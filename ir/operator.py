@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
@@ -13,7 +14,7 @@ from webnn_graph.ir.errors import suggestion
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import Size
-from webnn_graph.ir.types import Array, TensorType, numpy_type
+from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type, saturated
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -21,6 +22,7 @@ R = TypeVar("R")
 # A value, or a number, size or array that takes the data type of the value beside it.
 Operand = Value | Size | float | Array
 SELECTORS = ("indices", "condition")  # the operands that choose among the elements of the others
+ELEMENT_OPTIONS = {"webnn.pad": ("value",), "webnn.clamp": ("minValue", "maxValue")}
 
 
 class Trait(enum.Flag):
@@ -81,6 +83,16 @@ class Operator:
         """Declare an evaluation that only moves elements, and so serves arrays of sizes too."""
         self.on_arrays = self.on_sizes = function
         return function
+
+    def cast_options(self, inputs: Sequence[Value | None], options: dict[str, Any]) -> None:
+        """Fit the options that stand for elements to an integer input's type.
+
+        Every new node passes here, so no pass, emitter or evaluator meets a uint8 of 300.
+        """
+        for name in ELEMENT_OPTIONS.get(self.op, ()):
+            x, number = inputs[0] if inputs else None, options.get(name)
+            if x and x.type and not is_float(x.dtype) and isinstance(number, Real):
+                options[name] = saturated(np.asarray(number).item(), x.dtype)
 
     def types(self, inputs: Sequence[Value | None], options: Mapping[str, Any]) -> list[TensorType]:
         """The types of its results. Raises `InvalidGraph` if the arguments do not fit together."""

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +21,7 @@ BLOCK = 1 << 19  # elements that streaming holds at a time
 CACHED_BYTES = 1 << 20
 WHOLE_BYTES = 1 << 25  # the most that folding holds of one tensor, by default
 MAX_COMPUTED_BYTES = 1 << 31
+MAX_PARTLY_READ = 4  # large results that are kept for the rest of their runs to be read
 
 
 class Tensor(ABC):
@@ -97,11 +102,24 @@ class ArrayTensor(Tensor):
 
 
 class FileTensor(Tensor):
-    """Little-endian elements at an offset in a file."""
+    """Little-endian elements at an offset in a file, as that file is now.
+
+    The file is open only during a read, so it can be replaced or deleted. Reading then fails.
+    """
 
     def __init__(self, dtype: str, shape: Sequence[int], path: Path, offset: int) -> None:
         super().__init__(dtype, shape)
-        self.path, self.offset = path, offset
+        self.path, self.offset = path.absolute(), offset
+        self._version = None
+        with suppress(OSError):  # a dump names a file that is yet to appear
+            self._version = _version(path.stat())
+
+    def part(self, dtype: str, shape: Sequence[int], skipped_bytes: int = 0) -> FileTensor:
+        """Another tensor among these bytes."""
+        part = copy.copy(self)
+        Tensor.__init__(part, dtype, shape)
+        part.offset += skipped_bytes
+        return part
 
     def elements(self, start: int, stop: int) -> Array:
         if self.dtype in FOUR_BIT_TYPES:
@@ -114,8 +132,7 @@ class FileTensor(Tensor):
         if self.dtype in FOUR_BIT_TYPES:
             return super().rows(start, stop)
         skipped = byte_length(self.dtype, start * math.prod(self.shape[1:]))
-        shape = (stop - start, *self.shape[1:])
-        return FileTensor(self.dtype, shape, self.path, self.offset + skipped)
+        return self.part(self.dtype, (stop - start, *self.shape[1:]), skipped)
 
     def byte_blocks(self) -> Iterator[memoryview]:
         for start in range(0, self.nbytes, BLOCK):
@@ -123,11 +140,29 @@ class FileTensor(Tensor):
 
     def _read(self, start: int, stop: int) -> Array:
         data = np.empty(stop - start, np.uint8)
-        with self.path.open("rb") as file:
-            file.seek(self.offset + start)
-            if file.readinto(data.data) != data.size:
-                raise Error(f"{self.path} ends in the middle of a tensor. Restore the whole file.")
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self.offset + start)
+                length = file.readinto(data.data)
+                version = _version(os.fstat(file.fileno()))
+        except OSError as error:
+            raise Error(
+                f"{self.path} holds the graph's weights, but cannot be read: {error.strerror}. "
+                "Restore it, and load or convert the graph again."
+            ) from error
+        if version != self._version:
+            raise Error(
+                f"{self.path} has changed since the graph was read, and holds its weights. "
+                "Load or convert the graph again."
+            )
+        if length != data.size:
+            raise Error(f"{self.path} ends in the middle of a tensor. Restore the whole file.")
         return data
+
+
+def _version(status: os.stat_result) -> tuple[int, ...]:
+    """Changes when a file is replaced or written to."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class DerivedTensor(Tensor):
@@ -142,7 +177,11 @@ class DerivedTensor(Tensor):
 
 
 class ComputedTensor(Tensor):
-    """The result of an operator on `sources`, computed whole when it is read."""
+    """The result of an operator on `sources`, computed whole when it is read.
+
+    A small result is kept. A large one is kept until its last run has been read, so that streaming
+    it, through any view, computes it once and does not leave it in memory.
+    """
 
     def __init__(
         self,
@@ -152,10 +191,9 @@ class ComputedTensor(Tensor):
         sources: Sequence[Tensor],
     ) -> None:
         super().__init__(dtype, shape)
-        self._compute = compute
+        self._result = _Result(compute)  # shared with reshaped copies
         self.depth = 1 + max((x.depth for x in sources), default=0)
         self.peak_bytes = max([self.nbytes, *(x.peak_bytes for x in sources)])
-        self._cached: Array | None = None
         self._source_bytes = min(self.nbytes, sum(x.source_bytes for x in sources))
 
     @property
@@ -163,17 +201,40 @@ class ComputedTensor(Tensor):
         return self._source_bytes
 
     def elements(self, start: int, stop: int) -> Array:
-        if self._cached is not None:
-            return self._cached[start:stop]
         if self.nbytes > MAX_COMPUTED_BYTES:
             raise Unsupported(f"a constant of {self.nbytes} bytes is too large to compute")
-        whole = self._compute().reshape(-1)
+        whole = self._result.whole
+        if whole is None:
+            whole = self._result.compute().reshape(-1)
         if self.nbytes <= CACHED_BYTES:
-            self._cached = whole
+            self._result.whole = whole
+        elif stop < self.count:
+            self._result.keep_for_now(whole)
+        else:
+            self._result.forget()
         return whole[start:stop]
 
     def blocks(self) -> Iterator[Array]:
         return ArrayTensor(self.array()).blocks()
+
+
+class _Result:
+    # The least recently read first. Their number is bounded, as some are never read to the end.
+    _partly_read: ClassVar[WeakKeyDictionary[_Result, None]] = WeakKeyDictionary()
+
+    def __init__(self, compute: Callable[[], Array]) -> None:
+        self.compute = compute
+        self.whole: Array | None = None
+
+    def keep_for_now(self, whole: Array) -> None:
+        self.forget()
+        self.whole, self._partly_read[self] = whole, None
+        for result in list(self._partly_read)[:-MAX_PARTLY_READ]:
+            result.forget()
+
+    def forget(self) -> None:
+        self.whole = None
+        self._partly_read.pop(self, None)
 
 
 def pack_nibbles(values: Array) -> Array:

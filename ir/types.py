@@ -61,6 +61,15 @@ def is_float(dtype: str) -> bool:
     return "float" in dtype
 
 
+def saturated(number: float, dtype: str) -> int:
+    """The integer of `dtype` that WebNN makes of an option: the nearest in range, and 0 for NaN.
+
+    A fraction is cut off, as in WebNN's conformance tests.
+    """
+    least, most = value_range(dtype)
+    return 0 if number != number else int(min(max(number, least), most))
+
+
 def value_range(dtype: str) -> tuple[float, float]:
     """The least and the greatest value of a type; infinite for floating point."""
     if is_float(dtype):

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,15 +13,15 @@ from webnn_graph.emitters.onnx.idioms import INTEGER_IDIOMS
 from webnn_graph.emitters.onnx.model import Model, build_model
 from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
 from webnn_graph.emitters.onnx.saving import external_tensor
+from webnn_graph.emitters.weights import ALIGNMENT, lay_out, length_of
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.onnx.protobuf.exporting import tensor_to_proto
-from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.arrays import native_type
 from webnn_graph.runtime.backends.base import Arrays, Executable, Sizes
 from webnn_graph.runtime.backends.onnx_runtime import CPU
 from webnn_graph.runtime.errors import BackendError, BackendUnavailable
 
+WEIGHTS = "weights"  # the name under which a model refers to its weights in memory
 FATAL_ONLY = 4  # failures arrive as exceptions, and need no second copy on stderr
 GRAPH_SETTINGS = {
     "session.disable_quant_qdq": "1",  # fused kernels round in their own ways
@@ -137,28 +136,19 @@ def _reported(action: str) -> Iterator[None]:
 
 
 def _attach_weights(model: Model, options: onnxruntime.SessionOptions) -> object:
-    """Weights that lie aligned in a file are mapped from there. Returns what holds the others."""
-    mapped = {
-        name: x
-        for name, x in model.weights.items()
-        if isinstance(x, FileTensor) and x.offset % numpy_type(x.dtype).itemsize == 0
-    }
-    paths = {path: path.resolve() for path in {x.path for x in mapped.values()}}
-    folder = Path(os.path.commonpath([x.parent for x in paths.values()] or [Path()]))
-    options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", str(folder)
-    )
-    held = {}
-    for name, x in model.weights.items():
-        if name in mapped:
-            location = paths[mapped[name].path].relative_to(folder).as_posix()
-            proto = external_tensor(name, x, location, mapped[name].offset)
-        elif native_type(x.dtype) == x.dtype:
-            held[name] = onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(x.array()))
-            proto = external_tensor(name, x, name, 0)
-        else:
-            proto = tensor_to_proto(x, name)
-        model.proto.graph.initializer.append(proto)
-    if held:
-        options.add_external_initializers(list(held), list(held.values()))
-    return held
+    """Returns the memory that holds the weights, which must outlive the session.
+
+    They are read, and not mapped: a mapped file that changes would change the results or end the
+    process, and Windows could neither replace nor delete it.
+    """
+    entries = lay_out(model.weights, ALIGNMENT, offset=0)
+    memory = np.empty(length_of(entries), np.uint8)
+    for name, tensor in model.weights.items():
+        offset = entries[name]["byteOffset"]
+        model.proto.graph.initializer.append(external_tensor(name, tensor, WEIGHTS, offset))
+        for block in tensor.byte_blocks():
+            memory[offset : offset + len(block)] = block
+            offset += len(block)
+    options.add_external_initializers_from_files_in_memory([WEIGHTS], [memory], [memory.size])
+    options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
+    return memory

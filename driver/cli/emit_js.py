@@ -29,7 +29,8 @@ def emit_js(arguments: Namespace) -> None:
     from webnn_graph.emitters.staging import Staging
     from webnn_graph.frontends.webnn.building import build_graph
     from webnn_graph.frontends.webnn.documents import read_document
-    from webnn_graph.frontends.webnn.weights import Weights, read_manifest
+    from webnn_graph.frontends.webnn.weights import Weights
+    from webnn_graph.neighbours import Neighbours
     from webnn_graph.passes.base import Context
     from webnn_graph.pipelines.configuration.loading import pipeline_of
     from webnn_graph.pipelines.manager import run_pipeline
@@ -48,10 +49,12 @@ def emit_js(arguments: Namespace) -> None:
         # Named so that the module can lie beside the graph and the graph's own weights.
         own = Path(f"{output}.weights"), Path(f"{output}.manifest.json")
         with Staging(filter(None, [path, weights.path, weights.manifest])) as files:
+            neighbours = Neighbours([output], files)
             emit_module(graph, Output(output, *own, False, target, files))
+            neighbours.refuse_harm()
         print(f"wrote {', '.join(map(str, files.paths))}", file=sys.stderr)
         return
-    entries = read_manifest(weights.manifest) if weights.manifest else {}
+    entries = weights.entries
     urls = None
     if entries or weights.absent:
         stored = weights.path or path.with_suffix(".weights")

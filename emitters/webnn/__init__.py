@@ -13,7 +13,12 @@ from webnn_graph.emitters.webnn.text_form import text_chunks
 from webnn_graph.emitters.weights import write_weights
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.formats.document import Document, Notes
-from webnn_graph.ir.formats.weight_files import first_file, manifest_candidates, weights_candidates
+from webnn_graph.ir.formats.weight_files import (
+    SAFETENSORS,
+    first_file,
+    manifest_candidates,
+    weights_candidates,
+)
 from webnn_graph.ir.graph import Graph
 
 
@@ -21,12 +26,14 @@ from webnn_graph.ir.graph import Graph
 @register_emitter(".webnn", default_target="rustnn")
 def emit(graph: Graph, output: Output) -> None:
     document, weights = describe(graph, output.inline_weights)
-    if weights:
-        _refuse_stale_weights(output, weights)
-        document["notes"].update(file_notes(output.path, output.weights, output.manifest))
-    write_document(document, output.path, output.files)
     if not output.inline_weights:
-        write_weights(weights, output)
+        digest = write_weights(weights, output).digest
+        if weights:
+            _refuse_stale_weights(output, weights)
+            document["notes"].update(
+                file_notes(output.path, output.weights, output.manifest, digest)
+            )
+    write_document(document, output.path, output.files)
 
 
 def _refuse_stale_weights(output: Output, keys: Collection[str]) -> None:
@@ -51,11 +58,13 @@ def write_document(document: Document, path: Path, files: Staging) -> None:
         file.writelines(map(str.encode, chunks(document)))
 
 
-def file_notes(graph: Path, weights: Path, manifest: Path) -> Notes:
-    notes = Notes()
+def file_notes(graph: Path, weights: Path, manifest: Path, digest: str) -> Notes:
+    """What ties a graph to its weights."""
+    notes = Notes(digest=digest)
     if name := _name_to_note(weights, weights_candidates(graph)):
         notes["weights"] = name
-    if name := _name_to_note(manifest, manifest_candidates(graph)):
+    needs_manifest = weights.suffix != SAFETENSORS
+    if needs_manifest and (name := _name_to_note(manifest, manifest_candidates(graph))):
         notes["manifest"] = name
     return notes
 

@@ -19,6 +19,7 @@ def type_results(node: Node, dimensions: Iterable[Dimension]) -> None:
     if not node.op.startswith(("webnn.", "core.")):
         return
     _check_options(OPERATORS.named(node.op), node.attrs)
+    OPERATORS[node.op].cast_options(node.inputs, node.attrs)
     if not all(x.type for x in node.operands):
         return  # it follows an ONNX node, so propagate-shapes will type it
     if not all(x.type for x in node.outputs):

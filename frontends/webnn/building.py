@@ -9,6 +9,7 @@ import numpy as np
 
 from webnn_graph.frontends.webnn.calls import Call, build_call
 from webnn_graph.frontends.webnn.dimensions import NamedSizes
+from webnn_graph.frontends.webnn.indices import OperandIndices
 from webnn_graph.frontends.webnn.source import Place, Source
 from webnn_graph.frontends.webnn.spellings import respell
 from webnn_graph.frontends.webnn.weights import MAX_ELEMENTS, Weights, constant_tensor
@@ -91,28 +92,27 @@ class _Reader:
 
     def _value(self, reference: object) -> Value:
         """An operand, by its name or by rustnn's index."""
-        if type(reference) is int and 0 <= reference < len(self._names_by_index):
-            reference = self._names_by_index[reference]
+        if type(reference) is int:
+            reference = self._indices.name_of(reference)
         if not isinstance(reference, str):
             raise InvalidGraph(f"{reference!r} is not the name or index of an operand")
         if reference in self.values:
             return self.values[reference]
-        if reference in self._names_by_index:
+        if reference in self._indices.names:
             raise InvalidGraph(f"{reference!r} is used before it is defined")
         recent = list(self.values)[-SUGGESTED_FROM:]
         raise InvalidGraph(f"{reference!r} is not defined.{suggestion(reference, recent)}")
 
     @cached_property
-    def _names_by_index(self) -> list[str]:
-        results = (name for x in self.document["nodes"] for name in result_names(x))
-        return [*sorted(self.document["inputs"]), *sorted(self.document["consts"]), *results]
+    def _indices(self) -> OperandIndices:
+        return OperandIndices(self.document)
 
     def _add_node(self, statement: Statement) -> None:
         op, names = statement["op"], result_names(statement)
         options = {
             key: list(map(self.sizes.resolve, x)) if isinstance(x, list) else x
             for key, x in statement["options"].items()
-            if x is not None and key != "label"
+            if x is not None and x != "" and key != "label"
         }
         call = Call(op, list(map(self._value, statement["inputs"])), options, len(names))
         try:

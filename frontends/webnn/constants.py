@@ -35,7 +35,7 @@ def stored_tensor(dtype: str, shape: Sequence[int], data: Tensor) -> Tensor:
         )
     require(data.count == length, f"{dtype}{list(shape)} takes {length} bytes, not {data.count}")
     if isinstance(data, FileTensor):
-        return FileTensor(dtype, shape, data.path, data.offset)
+        return data.part(dtype, shape)
     if isinstance(data, ArrayTensor):
         return tensor_from_bytes(dtype, shape, data.array().tobytes())
     return DerivedTensor(dtype, shape, data.elements)

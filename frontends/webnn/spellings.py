@@ -12,6 +12,7 @@ from webnn_graph.frontends.webnn.constants import stored_tensor
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import InvalidGraph, require
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Expr, Size, maximum, minimum
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.ir.types import MAX_RANK, WEBNN_TYPES, broadcast_shapes, product
@@ -40,8 +41,17 @@ def respell(call: Call) -> list[Value] | None:
         if old in call.options:
             value = call.options.pop(old)
             require(call.options.setdefault(new, value) == value, f"{old} contradicts {new}")
+    for key in [key for key, x in call.options.items() if x == [] and _is_optional(call.op, key)]:
+        del call.options[key]
     result = SPELLINGS[call.op](call) if call.op in SPELLINGS else None
     return None if result is None else [result]
+
+
+def _is_optional(op: str, key: str) -> bool:
+    """Whether `[]` is how rustnn saves the default. Elsewhere it is a list of no axes or sizes."""
+    if key == "axes":
+        return op in ("squeeze", "resample2d")
+    return f"webnn.{op}" in OPERATORS and key in OPERATORS[f"webnn.{op}"].defaults
 
 
 def _spelling(*names: str) -> Callable[[Spelling], Spelling]:

@@ -71,6 +71,7 @@ class Notes(TypedDict, total=False):
     constraints: list[str]
     weights: str  # within the graph's folder, where a search would not find it
     manifest: str
+    digest: str  # of the weights
     origins: dict[str, list[str]]  # a node's first result -> ONNX nodes
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import TypedDict
 
 WGWT_HEADER = b"WGWT\x01\x00\x00\x00"
+WGWT_DIGEST = b"wgdigest"  # may follow the header, and then the digest's bytes follow it
 MANIFEST_HEADER = {"format": "wg-weights-manifest", "version": 1, "endianness": "little"}
 SAFETENSORS = ".safetensors"
+SAFETENSORS_DIGEST = "webnn-graph.digest"  # a key of the metadata
 SAFETENSORS_TYPES = {
     **{"float32": "F32", "float16": "F16", "int32": "I32", "uint32": "U32"},
     **{"int64": "I64", "uint64": "U64", "int8": "I8", "uint8": "U8"},
@@ -31,6 +33,10 @@ def weights_candidates(graph: Path) -> list[Path]:
 
 def manifest_candidates(graph: Path) -> list[Path]:
     return [graph.parent / f"{graph.stem}.manifest.json", graph.parent / "manifest.json"]
+
+
+def shard_path(weights: Path, index: int) -> Path:
+    return weights.with_name(f"{weights.name}.{index + 1:03}")
 
 
 def first_file(candidates: Iterable[Path]) -> Path | None:

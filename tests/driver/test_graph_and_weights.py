@@ -1,0 +1,176 @@
+"""A graph runs on its own weights or not at all."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import safetensors.numpy
+
+import webnn_graph
+from support import pywebnn
+from support.models import parse
+from webnn_graph import Error
+from webnn_graph.cli import main
+
+X = {"x": np.ones((1, 600), np.float32)}
+pytestmark = pytest.mark.usefixtures("in_folder")
+
+
+@pytest.fixture
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def model(weight):
+    """Its outputs all equal `weight`, and its matrix takes more than one chunk of the digest."""
+    w = np.eye(600, dtype=np.float32) * weight
+    text = "(float[1, 600] x) => (y) { t = MatMul(x, w) y = Mul(t, b) }"
+    return parse(text, w=w, b=np.ones(600, np.float32))
+
+
+def convert(weight, output, **options):
+    return webnn_graph.convert(model(weight), output, **options)
+
+
+def result(graph, run=webnn_graph.run):
+    return run(graph, X)["y"].mean()
+
+
+def command(line):
+    return main(line.split())
+
+
+def forget_digest(*names):
+    """Makes them files such as the first release wrote."""
+    for path in map(Path, names):
+        data = path.read_bytes()
+        if path.suffix == ".weights":
+            path.write_bytes(data[:8] + bytes(56) + data[64:])
+        else:
+            path.write_bytes(b"".join(x for x in data.splitlines(True) if b"digest" not in x))
+
+
+def test_every_file_has_the_documented_digest():
+    def sha256(*parts):
+        return hashlib.sha256(b"".join(parts)).digest()
+
+    def tensor_hash(key, data):
+        chunks = (data[i : i + 2**20] for i in range(0, len(data), 2**20))
+        return sha256(sha256(key.encode()), *map(sha256, chunks))
+
+    convert(1, "a.webnn")
+    convert(1, "b.json", weights="b.safetensors")
+    tensors = safetensors.numpy.load_file("b.safetensors")
+    digest = sha256(*sorted(tensor_hash(key, x.tobytes()) for key, x in tensors.items()))
+    assert Path("a.weights").read_bytes()[:48] == b"WGWT\1\0\0\0wgdigest" + digest
+    for name in "a.webnn", "a.manifest.json", "b.json", "b.safetensors":
+        assert digest.hex().encode() in Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("weights", "stale"),
+    [
+        ("m.weights", ["m.weights"]),
+        ("m.weights", ["m.manifest.json"]),
+        ("m.weights", ["m.weights", "m.manifest.json"]),
+        ("m.safetensors", ["m.safetensors"]),
+    ],
+)
+def test_files_of_another_conversion_are_refused(weights, stale, capsys):
+    convert(1, "m.webnn", weights=weights)
+    convert(2, "old/m.webnn", weights=f"old/{weights}")
+    for name in stale:
+        shutil.copy(f"old/{name}", name)
+    with pytest.raises(Error, match="are from different conversions"):
+        webnn_graph.load("m.webnn")
+    for line in "validate m.webnn", "emit-js m.webnn", "inline-weights --input m.webnn --output i":
+        assert command(line) == 1
+        assert "are from different conversions" in capsys.readouterr().err
+
+
+def test_content_decides_where_the_weights_have_no_digest():
+    convert(1, "m.webnn")
+    convert(2, "old.webnn")
+    forget_digest("m.weights", "m.manifest.json", "old.weights")
+    assert result("m.webnn") == 1
+    shutil.copy("old.weights", "m.weights")
+    with pytest.raises(Error, match=r"do not have the digest that m\.webnn gives"):
+        result("m.webnn")
+    forget_digest("m.webnn")
+    assert result("m.webnn") == 2
+
+
+def test_damaged_weights_are_refused(capsys):
+    convert(1, "m.webnn")
+    Path("m.weights").write_bytes(Path("m.weights").read_bytes()[:-1] + b"\1")
+    with pytest.raises(Error, match="damaged"):
+        result("m.webnn")
+    assert command("unpack-weights --weights m.weights --manifest m.manifest.json --output-dir d")
+    assert "damaged" in capsys.readouterr().err
+
+
+def test_packing_keeps_the_digest_true(capsys):
+    convert(1, "m.webnn")
+    whole = Path("m.weights").read_bytes()
+    command("unpack-weights --weights m.weights --manifest m.manifest.json --output-dir d")
+    pack = "pack-weights --manifest m.manifest.json --input-dir d --output m.weights"
+    assert command(pack) == 0
+    Path("d/b.bin").write_bytes(np.full(600, 3, np.float32))
+    assert command(pack) == 1
+    assert 'delete "digest"' in capsys.readouterr().err
+    assert Path("m.weights").read_bytes() == whole
+    forget_digest("m.webnn", "m.manifest.json")
+    assert command(pack) == 0
+    assert result("m.webnn") == 3
+
+
+@pywebnn.needs_pywebnn
+@pytest.mark.parametrize("weights", ["m.weights", "m.safetensors"])
+@pytest.mark.parametrize("name", ["m.webnn", "m.json"])
+def test_rustnn_skips_the_digest(name, weights):
+    convert(3, name, weights=weights)
+    assert result(Path(name).absolute(), pywebnn.run) == 3
+
+
+CHANGES = {
+    "converted again": lambda: convert(2, "m.webnn"),
+    "overwritten": lambda: Path("m.weights").write_bytes(bytes(2**21)),
+    "truncated": lambda: Path("m.weights").write_bytes(b""),
+    "deleted": Path("m.weights").unlink,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_live_graph_keeps_its_results_or_refuses(change):
+    convert(1, "m.webnn")
+    compiled, idle = webnn_graph.load("m.webnn"), webnn_graph.load("m.webnn")
+    assert result(compiled) == 1
+    CHANGES[change]()
+    assert result(compiled) == 1
+    for backend in "onnxruntime", "numpy":
+        with pytest.raises(Error, match=r"m\.weights.*oad or convert the graph again"):
+            webnn_graph.run(idle, X, backend)
+
+
+def test_a_live_graph_survives_chdir_but_not_the_loss_of_its_model(monkeypatch, tmp_path):
+    onnx.save(model(1), "m.onnx")
+    first, second = webnn_graph.convert("m.onnx", "m.webnn"), webnn_graph.convert("m.onnx")
+    loaded = webnn_graph.load("m.webnn")
+    monkeypatch.chdir(tmp_path.parent)
+    assert result(first) == result(loaded) == 1
+    (tmp_path / "m.onnx").unlink()
+    with pytest.raises(Error, match=r"m\.onnx holds the graph's weights, but cannot be read"):
+        result(second)
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")
+@pytest.mark.parametrize("weights", ["m.weights", "m.safetensors"])
+def test_a_live_graph_holds_no_file(tmp_path, weights):
+    """Windows could neither replace nor delete one that is mapped or open."""
+    convert(1, "m.webnn", weights=weights)
+    assert result(graph := webnn_graph.load("m.webnn")) == 1
+    opened = [str(x.resolve()) for x in Path("/proc/self/fd").iterdir()]
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text() + str(opened), graph
