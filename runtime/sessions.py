@@ -20,14 +20,10 @@ from webnn_graph.runtime.arrays import native_type
 from webnn_graph.runtime.backends.base import Arrays, Executable, Sizes
 from webnn_graph.runtime.backends.onnx_runtime import CPU
 from webnn_graph.runtime.errors import BackendError, BackendUnavailable
+from webnn_graph.runtime.fusions import fused, unsound_optimizers
 
 WEIGHTS = "weights"  # the name under which a model refers to its weights in memory
 FATAL_ONLY = 4  # failures arrive as exceptions, and need no second copy on stderr
-GRAPH_SETTINGS = {
-    "session.disable_quant_qdq": "1",  # fused kernels round in their own ways
-    # The first is slower than its parts, and the second fuses what its kernel then rejects.
-    "optimization.disable_specified_optimizers": "SkipLayerNormFusion;SimplifiedLayerNormFusion",
-}
 
 
 def session_options(optimize: bool = True) -> onnxruntime.SessionOptions:
@@ -80,12 +76,14 @@ class GraphSession(Executable):
         }
         carriers = {name: native_type(x) for name, x in self._foreign.items()}
         integer_idioms = [*INTEGER_IDIOMS, SCALED_PRODUCT] if _integer_products_are_exact() else []
-        model = build_model(graph, carriers, [*integer_idioms, *FLOAT_IDIOMS])
         # Fusions change the last bit of a result, which quantizing turns into a whole step.
-        quantizes = any(node.op == "webnn.quantizeLinear" for node in graph)
-        options = session_options(optimize and not quantizes)
-        for key, setting in GRAPH_SETTINGS.items():
-            options.add_session_config_entry(key, setting)
+        optimize = optimize and not any(node.op == "webnn.quantizeLinear" for node in graph)
+        graph = fused(graph) if optimize else graph
+        model = build_model(graph, carriers, [*integer_idioms, *FLOAT_IDIOMS])
+        options = session_options(optimize)
+        options.add_session_config_entry("session.disable_quant_qdq", "1")  # they round otherwise
+        unsound = ";".join(unsound_optimizers(graph))
+        options.add_session_config_entry("optimization.disable_specified_optimizers", unsound)
         self._weights = _attach_weights(model, options)
         self._session = ModelSession(model.proto.SerializeToString(), provider, options)
         self._output_names = list(graph.output_names)
