@@ -1,5 +1,6 @@
 """One conversion: read a model, run a pipeline over it, and write the result."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import Any, NamedTuple
 from webnn_graph.emitters.base import EMITTERS, Output
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.frontends.dimensions import gather_overrides, sidecar_of
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Option, Remedy
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
+from webnn_graph.neighbours import GRAPH_FILES, MODULES, Neighbours, usual_names
 from webnn_graph.passes.base import Context, Settings
 from webnn_graph.pipelines.configuration.loading import load_pipeline
 from webnn_graph.pipelines.configuration.options import Given, Options, PathLike
@@ -28,7 +30,8 @@ from webnn_graph.sources import (
     weight_files,
 )
 
-GRAPH_FILES = (".webnn", ".json")
+MEGABYTE = 10**6
+MIN_SHARD_SIZE = 0.001
 TAKES_ANY_STAGE = (".ir", ".html", ".onnx")
 
 
@@ -52,11 +55,14 @@ def convert_model(
         names = [] if fallback is None else job.pipeline.settings.get("emit", fallback)
         paths = [Path(output)] if output is not None else list(map(job.destination, names))
         paths.sort(key=lambda path: path.suffix.lower() not in GRAPH_FILES)  # they get the stem
+        _check_shard_size(job.options, paths)
         targets = list(map(job.target_for, paths)) or [job.target_for(None)]
         compiled = {target: job.compile(*target) for target in dict.fromkeys(targets)}
         with Staging(job.sources) as files:
+            neighbours = Neighbours(paths, files)
             for path, target in zip(paths, targets, strict=False):
-                job.emit(compiled[target], path, files)
+                job.emit(compiled[target], path, files, neighbours)
+            neighbours.refuse_harm()
     return compiled[targets[0]]._replace(files=files.paths)
 
 
@@ -129,23 +135,47 @@ class _Job:
             dynamic=options.dynamic or graph.is_bound,
         )
 
-    def emit(self, conversion: Conversion, path: Path, files: Staging) -> None:
+    def emit(
+        self, conversion: Conversion, path: Path, files: Staging, neighbours: Neighbours
+    ) -> None:
         if not self.pipeline.is_legalizing and path.suffix.lower() not in TAKES_ANY_STAGE:
             conversion.context.warnings.append(
                 f"{self.pipeline.name} has no legalize pass, so {path} may hold what "
                 f"{conversion.context.target.name} lacks or gets wrong."
             )
-        is_taken = path.with_suffix(".weights") in files.paths
-        stem = path.name if is_taken else path.stem
+        options, suffix = self.options, path.suffix.lower()
+        names = usual_names(path)
+        if not options.inline_weights and suffix not in TAKES_ANY_STAGE:
+            names = neighbours.names_for(path)
+        if names != usual_names(path) and not options.weights:
+            conversion.context.warnings.append(
+                f"{usual_names(path).weights.name} is left to another graph, so the weights of "
+                f"{path.name} are in {names.weights.name}."
+            )
+        shard_size = options.shard_size if suffix in MODULES else None
         output = Output(
             path,
-            weights=Path(self.options.weights or path.with_name(f"{stem}.weights")),
-            manifest=Path(self.options.manifest or path.with_name(f"{stem}.manifest.json")),
-            inline_weights=self.options.inline_weights,
+            weights=Path(options.weights or names.weights),
+            manifest=Path(options.manifest or names.manifest),
+            inline_weights=options.inline_weights,
             target=conversion.context.target,
             files=files,
+            shard_bytes=round(shard_size * MEGABYTE) if shard_size else None,
         )
-        EMITTERS[path.suffix.lower()].emit(conversion.graph, output)
+        EMITTERS[suffix].emit(conversion.graph, output)
+
+
+def _check_shard_size(options: Options, paths: Sequence[Path]) -> None:
+    size, option = options.shard_size, Option("shard_size")
+    if size is None or not paths:
+        return
+    if not (isinstance(size, int | float) and MIN_SHARD_SIZE <= size < math.inf):
+        raise Error(f"{option} must be a number of at least {MIN_SHARD_SIZE}, but is {size!r}.")
+    if options.inline_weights or not any(x.suffix.lower() in MODULES for x in paths):
+        raise Error(
+            f"{option} cuts a module's weights file, and this conversion writes none.",
+            Remedy("Leave it out, or write a .js file whose weights are not inline."),
+        )
 
 
 def pipeline_for(given: Given, resumes: bool = False) -> Pipeline:

@@ -32,6 +32,10 @@ class Names(NamedTuple):
     manifest: Path
 
 
+def usual_names(graph: Path) -> Names:
+    return Names(graph.with_suffix(".weights"), graph.with_suffix(".manifest.json"))
+
+
 class Neighbour(NamedTuple):
     """A graph that is there already."""
 
@@ -48,27 +52,19 @@ class Neighbours:
         for path in outputs:
             files.take_turn(path)  # so that what is found stays true until the files are in place
 
-    def names_for(self, graph: Path, warnings: list[str]) -> Names:
-        """The usual names for a graph's weights, or others if those are taken."""
-        usual = Names(graph.with_suffix(".weights"), graph.with_suffix(".manifest.json"))
+    def names_for(self, graph: Path) -> Names:
+        """The usual names for a graph's weights, or others if those are taken and any are free."""
+        usual = usual_names(graph)
         other = Names(Path(f"{graph}.weights"), Path(f"{graph}.manifest.json"))
-        wanted = [*usual, shard_path(usual.weights, 0)]
-        is_searched = graph.suffix.lower() in GRAPH_FILES
-        if not is_searched and not set(wanted).isdisjoint(self._files.paths):
+        wanted = {*usual, shard_path(usual.weights, 0)}
+        is_taken = any(self._affected_by(wanted))
+        if graph.suffix.lower() not in GRAPH_FILES:
+            return other if is_taken or wanted.intersection(self._files.paths) else usual
+        # rustnn tries one name before the usual one, but for every graph of this stem.
+        other = other._replace(weights=graph.with_suffix(SAFETENSORS))
+        if is_taken and not any(self._affected_by(other)) and not _is_foreign(other.weights):
             return other
-        owners = [x.path for x in self._affected_by(wanted)]
-        if not owners:
-            return usual
-        if is_searched:
-            # rustnn tries one name before the usual one, but for every graph of this stem.
-            other = other._replace(weights=graph.with_suffix(SAFETENSORS))
-            if any(self._affected_by(other)) or _is_foreign(other.weights):
-                return usual
-        warnings.append(
-            f"{usual.weights.name} is left to {owners[0].name}, so the weights of {graph.name} are "
-            f"in {other.weights.name}."
-        )
-        return other
+        return usual
 
     def refuse_harm(self) -> None:
         """Call it when all is written. A graph's weights may be replaced only by the same."""
@@ -135,7 +131,7 @@ def _graph_file(path: Path, written: set[Path]) -> Neighbour | None:
         guarded += _tried(weights_candidates(path))
     if weights.manifest and "manifest" not in notes:
         guarded += _tried(manifest_candidates(path))
-    manifest = weights.manifest or manifest_candidates(path)[0]
+    manifest = weights.manifest or usual_names(path).manifest
     return Neighbour(path, Names(weights.path, manifest), set(map(Path.resolve, guarded)))
 
 

@@ -49,7 +49,7 @@ def write_weights(tensors: Mapping[str, Tensor], output: Output) -> StoredWeight
     stored = write_tensors(tensors, output.weights, files, shard_bytes=output.shard_bytes)
     notes: dict[str, Any] = {"digest": stored.digest}
     if len(stored.files) > 1:
-        notes |= {"shards": len(stored.files), "shardBytes": output.shard_bytes}
+        notes["shardBytes"] = output.shard_bytes
     write_manifest(stored.entries, output.manifest, files, **notes)
     return stored
 

@@ -174,3 +174,118 @@ def test_a_live_graph_holds_no_file(tmp_path, weights):
     assert result(graph := webnn_graph.load("m.webnn")) == 1
     opened = [str(x.resolve()) for x in Path("/proc/self/fd").iterdir()]
     assert str(tmp_path) not in Path("/proc/self/maps").read_text() + str(opened), graph
+
+
+def snapshot():
+    return {x.name: x.read_bytes() for x in Path().iterdir()}
+
+
+@pytest.mark.parametrize("has_digest", [True, False])
+@pytest.mark.parametrize(
+    ("first", "second", "weights"),
+    [
+        ("m.webnn", "m.js", "m.js.weights"),
+        ("m.js", "m.mjs", "m.mjs.weights"),
+        ("m.js", "m.webnn", "m.safetensors"),
+    ],
+)
+def test_a_second_graph_takes_another_name(first, second, weights, has_digest):
+    convert(1, first)
+    if not has_digest and first == "m.webnn":
+        forget_digest(*snapshot())
+    elif not has_digest:
+        Path(first).write_text(RELEASED_MODULE)
+    before = snapshot()
+    for weight in 2, 3:
+        with pytest.warns(UserWarning, match=f"the weights of {second} are in {weights}"):
+            convert(weight, second)
+    assert snapshot().items() > before.items()
+    convert(4, first)
+    if weight := {first: 4, second: 3}.get("m.webnn"):
+        assert result("m.webnn") == weight
+
+
+RELEASED_MODULE = """// Written by webnn-graph from "model", for the target "chromium".
+
+const FILES = { weights: "m.weights", manifest: "m.manifest.json" };
+"""
+
+
+@pywebnn.needs_pywebnn
+@pytest.mark.filterwarnings("ignore:m.weights is left")
+@pytest.mark.parametrize("order", [("m.js", "m.webnn"), ("m.webnn", "m.js")])
+def test_rustnn_finds_the_graphs_weights_beside_a_modules(order):
+    for name in order:
+        convert(1 if name == "m.js" else 2, name)
+    assert result(Path("m.webnn").absolute(), pywebnn.run) == 2
+
+
+@pytest.mark.parametrize("has_digest", [True, False])
+def test_text_and_json_of_one_stem_need_the_same_weights(has_digest):
+    convert(1, "m.webnn")
+    if not has_digest:
+        forget_digest(*snapshot())
+    before = snapshot()
+    with pytest.raises(Error, match=r"would give \S*m\.webnn other weights"):
+        convert(2, "m.json")
+    assert snapshot() == before
+    convert(1, "m.json")
+    assert result("m.webnn") == result("m.json") == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"weights": "w.bin"}, {"output": "b.js", "weights": "w.bin"}),
+        ({"manifest": "w.txt"}, {"output": "b.webnn", "manifest": "w.txt"}),
+        ({}, {"output": "b.webnn", "weights": "a.safetensors"}),  # it would be found first
+        ({"weights": "model.weights", "manifest": "manifest.json"}, {"output": "a.json"}),
+    ],
+)
+def test_no_name_takes_another_graphs_weights(first, second):
+    convert(1, "a.webnn", **first)
+    before = snapshot()
+    with pytest.raises(Error, match=r"would give \S*a\.webnn other weights"):
+        convert(2, **second)
+    assert snapshot() == before
+
+
+def test_a_checkpoint_is_not_taken_for_a_free_name():
+    convert(1, "m.js")
+    safetensors.numpy.save_file({"head": np.ones(1)}, "m.safetensors")
+    before = snapshot()
+    with pytest.raises(Error, match=r"would give \S*m\.js other weights"):
+        convert(2, "m.webnn")
+    assert snapshot() == before
+
+
+@pytest.mark.filterwarnings("ignore:model.weights is left")
+def test_outputs_of_one_run_are_replaced_together():
+    Path("p.yaml").write_text("{extends: default, emit: [.js, .json, .webnn]}")
+    for weight in 1, 2:
+        convert(weight, None, pipeline="p.yaml")
+        assert result("model.json") == result("model.webnn") == weight
+    assert {x.name for x in Path().glob("*.weights")} == {"model.weights", "model.js.weights"}
+
+
+def test_shards_join_to_the_whole_file():
+    convert(1, "whole/m.js")
+    convert(1, "m.js", shard_size=0.5)
+    shards = [x.read_bytes() for x in sorted(Path().glob("m.weights*"))]
+    assert [len(x) for x in shards[:-1]] == [500_000] * 2
+    assert b"".join(shards) == Path("whole/m.weights").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("output", "options", "message"),
+    [
+        ("m.js", {"shard_size": 0}, "at least 0.001"),
+        ("m.js", {"shard_size": float("nan")}, "at least 0.001"),
+        ("m.webnn", {"shard_size": 1}, "writes none"),
+        ("m.js", {"shard_size": 1, "weights": "m.safetensors"}, "cannot be cut"),
+    ],
+)
+def test_shards_that_nothing_could_read_are_refused(output, options, message):
+    with pytest.raises(Error, match=message):
+        convert(1, output, **options)
+    assert not snapshot()
