@@ -80,6 +80,12 @@ def value_range(dtype: str) -> tuple[float, float]:
     return (0, values - 1) if dtype.startswith("u") else (-values // 2, values // 2 - 1)
 
 
+def saturated_float32(array: Array) -> Array:
+    """Wider floats as float32. A finite number that is too large becomes the largest finite one."""
+    most = np.finfo(np.float32).max
+    return np.where(np.isinf(array), array, np.clip(array, -most, most)).astype(np.float32)
+
+
 def byte_length(dtype: str, count: int) -> int:
     """The room that `count` elements take in a file."""
     return (count + 1) // 2 if dtype in FOUR_BIT_TYPES else count * numpy_type(dtype).itemsize

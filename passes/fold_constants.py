@@ -3,7 +3,7 @@
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.tensors import WHOLE_BYTES, ComputedTensor
 from webnn_graph.passes.base import Context, Pass, register_pass
-from webnn_graph.passes.lower import report_stand_in_types
+from webnn_graph.passes.stand_in_types import report_stand_in_types
 
 NEGLIGIBLE_BYTES = 1 << 14  # a shared constant of this size may be stored twice
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from webnn_graph.ir.formats.naming import FileNames, sanitized
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.types import Array, is_float, numpy_type, type_name
+from webnn_graph.ir.types import Array, is_float, numpy_type, saturated_float32, type_name
 from webnn_graph.runtime import errors
 
 T = TypeVar("T")
@@ -66,6 +66,8 @@ def converted(data: Any, dtype: str, what: str, narrowed: str | None = None) -> 
     given = type_name(array.dtype)
     if given == dtype:
         return array if array.dtype.isnative else array.astype(numpy_type(dtype))
+    if given == narrowed == "float64":
+        return saturated_float32(array)
     may_round = given == narrowed or not isinstance(data, np.ndarray | np.generic)
     if given == "bool" or "int" in given or is_float(given):
         with warnings.catch_warnings(action="ignore"):

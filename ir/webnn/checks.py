@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.sizes import Size, assume_equal, equal
-from webnn_graph.ir.types import is_float
+from webnn_graph.ir.sizes import Expr, Size, Undecided, assume_at_least, assume_equal, equal
+from webnn_graph.ir.types import is_float, value_range
+
+EXACT_IN_FLOAT64 = 2**53
+PLAUSIBLE_FACTOR = 2**20  # the most that a shape multiplies a dimension by
 
 
 def common_type(first: Value, *others: Value | None) -> str:
@@ -56,3 +59,21 @@ def check_broadcasts_to(operand: Value, shape: Sequence[Size]) -> None:
     for actual, wanted in zip(reversed(operand.shape), reversed(shape), strict=False):
         if actual != wanted and not equal(actual, 1):
             assume_equal(actual, wanted, "broadcast sizes")
+
+
+def fitting(size: Size, dtype: str) -> Size:
+    """`size` as an element of an integer type. Types wrap around, and the size algebra does not.
+
+    Arithmetic on real shapes is assumed to fit. Anything else that may overflow, such as a hash,
+    is `Undecided`, and so is computed as data.
+    """
+    least, most = map(int, value_range(dtype))
+    if isinstance(size, Expr):
+        least, most = max(least, -EXACT_IN_FLOAT64), min(most, EXACT_IN_FLOAT64)  # as in JavaScript
+        if dtype in ("int32", "int64") and max(map(abs, size.terms.values())) <= PLAUSIBLE_FACTOR:
+            assume_at_least(size, least, f"a size held in {dtype}")
+            assume_at_least(most, size, f"the greatest {dtype}")
+            return size
+    if not least <= size <= most:
+        raise Undecided(size)
+    return size

@@ -25,7 +25,7 @@ from webnn_graph.ir.types import (
     numpy_type,
     value_range,
 )
-from webnn_graph.ir.webnn.checks import check_truth, common_type, float_type
+from webnn_graph.ir.webnn.checks import check_truth, common_type, fitting, float_type
 
 Function = Callable[..., Any]
 P = ParamSpec("P")
@@ -121,15 +121,15 @@ def _erf(x: Array) -> Array:
 
 
 def _add_sizes(a: Any, b: Any, dtype: str) -> Number:
-    return ratio.add(a, b) if is_float(dtype) else _fitting(a + b, dtype)
+    return ratio.add(a, b) if is_float(dtype) else fitting(a + b, dtype)
 
 
 def _multiply_sizes(a: Any, b: Any, dtype: str) -> Number:
-    return ratio.multiply(a, b) if is_float(dtype) else _fitting(a * b, dtype)
+    return ratio.multiply(a, b) if is_float(dtype) else fitting(a * b, dtype)
 
 
 def _subtract_sizes(a: Any, b: Any, dtype: str) -> Number:
-    return ratio.add(a, ratio.multiply(b, -1)) if is_float(dtype) else _fitting(a - b, dtype)
+    return ratio.add(a, ratio.multiply(b, -1)) if is_float(dtype) else fitting(a - b, dtype)
 
 
 def _divide_sizes(a: Any, b: Any, dtype: str) -> Number:
@@ -150,15 +150,7 @@ def _cast_size(x: Number, dtype: str) -> Number:
         return ratio.multiply(x, 1) if isinstance(x, sizes.Expr) else x
     if is_float(dtype):
         raise Undecided
-    return _fitting(ratio.truncate(x), dtype)
-
-
-def _fitting(size: Size, dtype: str) -> Size:
-    """Narrow types wrap around, which the algebra does not; no real size overflows int32."""
-    least, most = value_range(dtype)
-    if dtype not in ("int32", "int64") and not int(least) <= size <= int(most):
-        raise Undecided(size)
-    return size
+    return fitting(ratio.truncate(x), dtype)
 
 
 def _whole(number: Number) -> Size:

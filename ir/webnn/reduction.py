@@ -10,7 +10,7 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import Trait, TypedOperator, operator
 from webnn_graph.ir.sizes import Size, Undecided, maximum, minimum
 from webnn_graph.ir.types import Array, Shape, TensorType, is_float, value_range
-from webnn_graph.ir.webnn.checks import check_axes, float_type
+from webnn_graph.ir.webnn.checks import check_axes, fitting, float_type
 
 P = ParamSpec("P")
 ALONG_AXIS = Trait.ALONG_AXIS | Trait.SHAPE_BLIND
@@ -45,6 +45,8 @@ def _reduction(
         axes = range(x.ndim) if axes is None else axes
         for axis in axes:
             x = np.frompyfunc(combine_sizes, 2, 1).reduce(x, axis, keepdims=True)
+        for size in x.flat:
+            fitting(size, dtype)
         return x if keepDimensions else x.squeeze(tuple(axes))
 
     defined = operator(Trait.REDUCTION | Trait.SHAPE_BLIND | traits, name)(infer)
@@ -79,7 +81,7 @@ reduceLogSumExp = _reduction("reduceLogSumExp", _reduced, _log_sum_exp)
 reduceMax = _reduction("reduceMax", _reduced, _max, maximum, Trait.SELECTION)
 reduceMean = _reduction("reduceMean", _reduced, _mean)
 reduceMin = _reduction("reduceMin", _reduced, _min, minimum, Trait.SELECTION)
-reduceProduct = _reduction("reduceProduct", _reduced, np.prod, mul)
+reduceProduct = _reduction("reduceProduct", _reduced, np.prod, mul, Trait.SIGN_BLIND)
 reduceSum = _reduction("reduceSum", _reduced, np.sum, add, Trait.SIGN_BLIND)
 reduceSumSquare = _reduction("reduceSumSquare", _reduced, lambda x, **along: (x * x).sum(**along))
 

@@ -26,6 +26,8 @@ quirks:
   - resamples-from-corners
   - onnx-pooling
   - limits
+  - options-are-float32
+  - reduces-in-float64
   - quantize-overflows
   # Each of these three builds nodes that an earlier one must see.
   - dynamic-sizes

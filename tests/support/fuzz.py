@@ -25,11 +25,11 @@ import onnxruntime
 import webnn_graph
 from support import browser, pywebnn
 from support.random_models import BOUNDS, RandomModel
+from webnn_graph import pipelines
 from webnn_graph.ir.errors import Unsupported
-from webnn_graph.pipelines import loading
 from webnn_graph.runtime.errors import BackendError
 
-PIPELINES = sorted(path.stem for path in Path(loading.__file__).parent.glob("*.yaml"))
+PIPELINES = sorted(path.stem for path in Path(pipelines.__file__).parent.glob("*.yaml"))
 TOLERANCE = 1e-3
 
 

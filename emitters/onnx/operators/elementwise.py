@@ -7,13 +7,14 @@ import numpy as np
 
 from webnn_graph.emitters.onnx.translation import Site, translates
 from webnn_graph.emitters.onnx.writer import Term
-from webnn_graph.ir.types import is_float, numpy_type, value_range
+from webnn_graph.ir.decompositions import integers
+from webnn_graph.ir.types import FOUR_BIT_TYPES, is_float, numpy_type, value_range
 from webnn_graph.ir.webnn import elementwise
 
 NAMESAKES = (
     *("abs", "add", "ceil", "cos", "elu", "equal", "erf", "exp", "floor", "gelu", "greater"),
     *("greaterOrEqual", "hardSigmoid", "hardSwish", "isNaN", "leakyRelu", "log", "max", "min"),
-    *("mul", "neg", "pow", "reciprocal", "sigmoid", "sign", "sin", "softplus", "softsign"),
+    *("mul", "neg", "reciprocal", "sigmoid", "sign", "sin", "softplus", "softsign"),
     *("sqrt", "sub", "tan", "tanh"),
 )
 OP_TYPES = {name: name[0].upper() + name[1:] for name in NAMESAKES} | {
@@ -53,6 +54,15 @@ def _div(site: Site, a: Term, b: Term) -> Term:
     # An integer division by 0 would end the run, even where a later `where` discards it.
     is_zero = site.op("Equal", b, 0)
     return site.op("Where", is_zero, 0, site.op("Div", a, site.op("Where", is_zero, 1, b)))
+
+
+@translates("pow")
+def _pow(site: Site, a: Term, b: Term) -> Term:
+    if is_float(a.dtype):
+        return site.op("Pow", a, b)
+    # ONNX Runtime raises integers in float64, which rounds.
+    wide = [site.cast(x, "int8") if x.dtype in FOUR_BIT_TYPES else x for x in (a, b)]
+    return site.inline(lambda *operands: [integers.power(*operands)], wide)[0]
 
 
 @translates("relu")

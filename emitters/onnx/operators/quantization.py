@@ -2,7 +2,8 @@
 
 from webnn_graph.emitters.onnx.translation import Site, translates
 from webnn_graph.emitters.onnx.writer import Term
-from webnn_graph.ir.types import Shape, value_range
+from webnn_graph.ir.decompositions.quantization import dequantized, quantized
+from webnn_graph.ir.types import Shape
 
 NATIVE_TYPES = ("int4", "uint4", "int8", "uint8")
 
@@ -26,28 +27,13 @@ def _native(site: Site, op_type: str, dtype: str, x: Term, scale: Term, zero: Te
     return site.writer.node(op_type, operands, [dtype], **attributes)[0]
 
 
-def _per_element(site: Site, parameter: Term, x: Term, dtype: str) -> Term:
-    result = site.cast(parameter, dtype)
-    for axis, (blocks, extent) in enumerate(zip(parameter.shape, x.shape, strict=True)):
-        if blocks not in (1, extent):
-            block_of = site.op("Div", site.arange(extent), site.sizes.scalar(extent // blocks))
-            result = site.op("Gather", result, block_of, axis=axis)
-    return result
-
-
 @translates("quantizeLinear")
 def _quantize(site: Site, x: Term, scale: Term, zero: Term) -> Term:
-    if native := _native(site, "QuantizeLinear", zero.dtype, x, scale, zero):
-        return native
-    steps = site.op("Round", site.op("Div", x, _per_element(site, scale, x, x.dtype)))
-    shifted = site.op("Add", site.cast(steps, "float64"), _per_element(site, zero, x, "float64"))
-    return site.op("Clip", shifted, *value_range(zero.dtype))
+    native = _native(site, "QuantizeLinear", zero.dtype, x, scale, zero)
+    return native or site.inline(lambda *values: [quantized(*values)], [x, scale, zero])[0]
 
 
 @translates("dequantizeLinear")
 def _dequantize(site: Site, x: Term, scale: Term, zero: Term) -> Term:
-    if native := _native(site, "DequantizeLinear", scale.dtype, x, scale, zero):
-        return native
-    wide = "int32" if x.dtype in NATIVE_TYPES else "int64"
-    steps = site.op("Sub", site.cast(x, wide), _per_element(site, zero, x, wide))
-    return site.op("Mul", site.cast(steps, "float32"), _per_element(site, scale, x, "float32"))
+    native = _native(site, "DequantizeLinear", scale.dtype, x, scale, zero)
+    return native or site.inline(lambda *values: [dequantized(*values)], [x, scale, zero])[0]

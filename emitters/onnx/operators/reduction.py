@@ -1,11 +1,19 @@
 """Operators that work along axes, and matrix products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from webnn_graph.emitters.onnx.translation import Site, translates
 from webnn_graph.emitters.onnx.writer import Term
-from webnn_graph.ir.types import is_float, with_size
+from webnn_graph.ir.decompositions.integers import CONSTRUCTIONS
+from webnn_graph.ir.decompositions.sequences import product_by_multiplying, sum_by_running_sums
+from webnn_graph.ir.graph import Value
+from webnn_graph.ir.sizes import upper_bound
+from webnn_graph.ir.types import is_float, product
+from webnn_graph.ir.webnn.checks import EXACT_IN_FLOAT64
+
+SHORT_TYPES = ("int8", "uint8", "int32", "uint32")
 
 
 def _reduce(
@@ -17,20 +25,20 @@ def _reduce(
     return site.op(op_type, x, site.vector(*axes), keepdims=int(keepDimensions))
 
 
-def _sum(
-    op_type: str, site: Site, x: Term, *, axes: Sequence[int] | None, keepDimensions: bool
+def _arithmetic(
+    op_type: str, exactly: Callable[..., Value], site: Site, x: Term, **options: Any
 ) -> Term:
+    """ONNX Runtime reduces integers in float64, which rounds."""
     if is_float(x.dtype):
-        return _reduce(op_type, site, x, axes=axes, keepDimensions=keepDimensions)
-    # ONNX Runtime reduces integers in float64, which rounds; its running sums are exact.
-    axes, rank = range(x.rank) if axes is None else axes, x.rank
-    if op_type != "ReduceSum":
-        x = site.op("Abs", x) if op_type == "ReduceL1" else site.op("Mul", x, x)
-    for axis in axes:
-        after_zero = site.op("Pad", x, site.vector(*with_size([0] * 2 * rank, axis, 1)))
-        sums = site.op("CumSum", after_zero, site.sizes.scalar(axis))
-        x = site.op("Gather", sums, site.vector(-1), axis=axis)
-    return site.reshape(x, site.result_shape)
+        return _reduce(op_type, site, x, **options)
+    if op_type == "ReduceSum" and x.dtype in SHORT_TYPES and _adds_few(x, options["axes"]):
+        return _reduce(op_type, site, site.cast(x, "int64"), **options)
+    return site.inline(lambda y: [exactly(y, **options)], [x])[0]
+
+
+def _adds_few(x: Term, axes: Sequence[int] | None) -> bool:
+    sizes = x.shape if axes is None else [x.shape[axis] for axis in axes]
+    return upper_bound(product(sizes)) <= EXACT_IN_FLOAT64 // 2**32
 
 
 def _in_signed_order(site: Site, x: Term) -> Term:
@@ -52,11 +60,17 @@ def _index_of(
     return site.op(op_type, _in_signed_order(site, x), axis=axis, keepdims=int(keepDimensions))
 
 
-for _name in "L1", "Sum", "SumSquare":
-    translates(f"reduce{_name}")(partial(_sum, f"Reduce{_name}"))
-for _name in "L2", "LogSum", "LogSumExp", "Mean":
+EXACT_FORMS: dict[str, tuple[str, Callable[..., Value]]] = {
+    "reduceL1": ("ReduceL1", CONSTRUCTIONS["webnn.reduceL1"]),
+    "reduceMean": ("ReduceMean", CONSTRUCTIONS["webnn.reduceMean"]),
+    "reduceProduct": ("ReduceProd", product_by_multiplying),
+    "reduceSum": ("ReduceSum", sum_by_running_sums),
+    "reduceSumSquare": ("ReduceSumSquare", CONSTRUCTIONS["webnn.reduceSumSquare"]),
+}
+for _name, _form in EXACT_FORMS.items():
+    translates(_name)(partial(_arithmetic, *_form))
+for _name in "L2", "LogSum", "LogSumExp":
     translates(f"reduce{_name}")(partial(_reduce, f"Reduce{_name}"))
-translates("reduceProduct")(partial(_reduce, "ReduceProd"))
 for _name in "Max", "Min":
     translates(f"reduce{_name}")(partial(_extreme, f"Reduce{_name}"))
     translates(f"arg{_name}")(partial(_index_of, f"Arg{_name}"))

@@ -1,11 +1,12 @@
 """ONNX Runtime's operators on weights of 2, 4 or 8 bits that are quantized in blocks."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import filled
+from webnn_graph.ir.decompositions.quantization import dequantized, repeated
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.onnx.standard.matrix import matmul
-from webnn_graph.ir.onnx.standard.quantization import filled, per_element
 from webnn_graph.ir.packing import NibbleTensor, as_float, bytes_of, looked_up, unpacked
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import FOUR_BIT_TYPES, is_float
@@ -76,14 +77,14 @@ def _scaled(
         parameter = ops.cast(parameter, "float32")
         if groups:
             return ops.take(parameter, groups, axis)
-        return per_element(parameter, axis, block_size, codes.shape[axis])
+        return repeated(parameter, axis, block_size, codes.shape[axis])
 
     if groups:
         codes = ops.narrow(codes, axis, 0, groups.count)
     if zeros and not is_float(zeros.dtype):
         zeros = ops.narrow(unpacked(zeros, bits), -1, 0, scales.shape[-1])
-    steps = codes - (spread(zeros) if zeros else 2 ** (bits - 1))
-    return ops.cast(steps * spread(scales), scales.dtype)
+    zero = spread(zeros) if zeros else ops.constant(2 ** (bits - 1), "float32")
+    return ops.cast(dequantized(codes, spread(scales), zero), scales.dtype)
 
 
 @rule("MatMulNBits", domain=MICROSOFT)

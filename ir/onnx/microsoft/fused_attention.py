@@ -6,9 +6,9 @@ from typing import Any
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.microsoft.integer_products import matmul_integer_to_float
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.onnx.standard import attention as core
-from webnn_graph.ir.onnx.standard.integer_products import matmul_integer_to_float
 from webnn_graph.ir.onnx.standard.sequential import tensor_scatter
 from webnn_graph.ir.sizes import Size, assume_at_least, equal
 

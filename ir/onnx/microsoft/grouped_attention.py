@@ -4,7 +4,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.microsoft.fused_attention import refuse
-from webnn_graph.ir.onnx.rules import MICROSOFT, rule, sizes
+from webnn_graph.ir.onnx.rules import APPLICATION, MICROSOFT, rule, sizes
 from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.normalization import rms_normalization
 from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal
@@ -12,8 +12,9 @@ from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal
 
 def _capacity(total_length: Value, past: Size, new: Size) -> Size:
     """The length of the present cache. It grows, unless the past one is known to have room."""
-    if total_length.content is None:
-        return past + new
+    presents = APPLICATION.get().node.outputs[1:]
+    if total_length.content is None and not any(x.users for x in presents):
+        return past + new  # room enough, whether the cache grows or not
     (total,) = sizes(total_length)
     if at_least(past, total):
         return past

@@ -2,13 +2,17 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.decompositions import integers
+from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
+from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
-from webnn_graph.ir.onnx.rules import Argument, is_known, rule, rules_by_name, scalar
-from webnn_graph.ir.types import is_float, value_range
+from webnn_graph.ir.onnx.rules import Argument, is_known, known, rule, rules_by_name, scalar
+from webnn_graph.ir.patterns import uniform_value
+from webnn_graph.ir.types import broadcast_shapes, is_float
 
 SAME_OPERATOR = {
     **{x: x.lower() for x in ("Add", "Sub", "Mul", "Div", "Neg", "Abs", "Sign", "Relu", "Where")},
@@ -65,9 +69,8 @@ def cast_like(
 
 
 def _cast(x: Value, dtype: str) -> Value:
-    if dtype in ("int16", "uint16") and x.dtype not in (dtype, "bool", "uint8"):
-        least = value_range(dtype)[0]  # these are held in int32, which would not wrap around
-        x = floor_remainder(ops.cast(x, "int32") - least, ops.constant(2**16, "int32")) + least
+    if dtype in SIXTEEN_BIT_TYPES and x.dtype not in (dtype, "bool", "uint8"):
+        x = integers.wrapped(ops.cast(x, "int32"), dtype)
     return ops.cast(x, dtype)
 
 
@@ -78,8 +81,34 @@ def mean(*inputs: Value) -> Value:
 
 @rule("Pow")
 def power(X: Value, Y: Value) -> Value:
-    dtype = "float32" if is_float(Y.dtype) and not is_float(X.dtype) else X.dtype
-    return ops.cast(ops.cast(X, dtype) ** ops.cast(Y, dtype), X.dtype)
+    if is_float(X.dtype):
+        # float16 would round an exponent of another type.
+        is_rounded = X.dtype == "float16" != Y.dtype and uniform_value(Y) not in (0.5, 1, 2, 3)
+        dtype = "float32" if is_rounded else X.dtype
+        return ops.cast(ops.cast(X, dtype) ** ops.cast(Y, dtype), X.dtype)
+    if not is_float(Y.dtype) or (is_known(Y) and not (known(Y) % 1).any()):
+        return _integer_power(X, Y)
+    if Y.content:
+        if uniform_value(Y) == 0.5 and X.dtype != "uint64":
+            return ops.expand(integers.square_root(X), broadcast_shapes(X.shape, Y.shape))
+        return on_constant_integers(lambda x: x ** ops.cast(Y, x.dtype), X)
+    fractional = ops.cast(ops.cast(X, "float32") ** ops.cast(Y, "float32"), X.dtype)
+    return ops.where(ops.equal(ops.floor(Y), Y), _integer_power(X, Y), fractional)
+
+
+def _integer_power(base: Value, exponent: Value) -> Value:
+    exponent = ops.cast(exponent, base.dtype)
+    return base**exponent if base.content and exponent.content else integers.power(base, exponent)
+
+
+def on_constant_integers(function: Callable[[Value], Value], x: Value) -> Value:
+    """A real function of integers, truncated. It takes float64, which only folding has."""
+    if not is_known(x):
+        raise Unsupported(
+            f"on {x.dtype} it needs float64 to be exact, which WebNN lacks.",
+            Remedy("Cast its input to a float type in the model."),
+        )
+    return ops.cast(function(ops.cast(x, "float64")), x.dtype)
 
 
 @rule("Mod")

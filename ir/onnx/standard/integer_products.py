@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import filled
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known, rule
@@ -14,8 +15,6 @@ from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.matrix import matmul
 from webnn_graph.ir.onnx.standard.quantization import (
     dequantize,
-    dynamic_quantize,
-    filled,
     laid,
     quantize,
 )
@@ -74,20 +73,21 @@ def _exactly(apply: Callable[[Value], Value], x: Value, gain: int, span: int = S
     """
     if span * gain <= EXACT_IN_FLOAT32:
         return apply(x)
-    base = 1 << (EXACT_IN_FLOAT32 // gain).bit_length() >> 1
-    if base < 2:
+    digit_bits = (EXACT_IN_FLOAT32 // gain).bit_length() - 1  # the most that stay exact
+    if digit_bits < 1:
         raise Unsupported(
             "its sums are too long to be exact.", Remedy("Bound their length with {}.", "max_dims")
         )
+    base = 1 << digit_bits
     high = ops.floor(x * (1 / base))
     above = _exactly(apply, high, gain, span // base + 1)
     return ops.cast(above, "int32") * base + ops.cast(apply(x - high * base), "int32")
 
 
-def _matmul(
+def integer_matmul(
     a: Value, a_zero: Value | None, b: Value, b_zero: Value | None, transposed: int = 0
 ) -> Value:
-    """The result is float32 or int32."""
+    """The exact product of two matrices of codes less their zero points, as float32 or int32."""
     weights = _centred(b, b_zero, 0 if transposed else -1)
     weights = ops.move_axis(weights, 0, 1) if transposed else weights
     gain = _gain(b, b_zero, a.shape[-1], 1 - transposed)
@@ -103,12 +103,16 @@ def _conv(
     return _exactly(lambda x: conv(x, weights, **attributes), _centred(x, x_zero, 1), gain)
 
 
-def _scale(sums: Value, row_scale: Value, column_scale: Value, column_axis: int = -1) -> Value:
+def combined_scale(
+    sums: Value, row_scale: Value, column_scale: Value, column_axis: int = -1
+) -> Value:
+    """What one unit of `sums` stands for: the scales of both factors multiplied."""
     rows, columns = laid(row_scale, -2, sums.rank), laid(column_scale, column_axis, sums.rank)
     return rows * columns
 
 
-def _requantized(sums: Value, scale: Value, y_scale: Value, y_zero: Value | None) -> Value:
+def requantized(sums: Value, scale: Value, y_scale: Value, y_zero: Value | None) -> Value:
+    """Sums of products as codes with the result's scale and zero point."""
     steps = ops.cast(sums, "float32") * ops.cast(scale / y_scale, "float32")
     return quantize(steps, ops.constant(1, "float32"), y_zero)
 
@@ -117,7 +121,7 @@ def _requantized(sums: Value, scale: Value, y_scale: Value, y_zero: Value | None
 def matmul_integer(
     a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None
 ) -> Value:
-    return ops.cast(_matmul(a, a_zero, b, b_zero), "int32")
+    return ops.cast(integer_matmul(a, a_zero, b, b_zero), "int32")
 
 
 @rule("ConvInteger")
@@ -138,8 +142,8 @@ def qlinear_matmul(
     y_scale: Value,
     y_zero: Value,
 ) -> Value:
-    sums = _matmul(a, a_zero, b, b_zero)
-    return _requantized(sums, _scale(sums, a_scale, b_scale), y_scale, y_zero)
+    sums = integer_matmul(a, a_zero, b, b_zero)
+    return requantized(sums, combined_scale(sums, a_scale, b_scale), y_scale, y_zero)
 
 
 @rule("QLinearConv")
@@ -161,53 +165,5 @@ def qlinear_conv(
     channels = -1 if channels_last else 1
     sums = _conv(ops.move_axis(x, channels, 1), x_zero, w, w_zero, **attributes)
     sums = sums + ops.along(ops.cast(bias, sums.dtype), 1, x.rank) if bias else sums
-    y = _requantized(sums, _scale(sums, x_scale, w_scale, 1), y_scale, y_zero)
+    y = requantized(sums, combined_scale(sums, x_scale, w_scale, 1), y_scale, y_zero)
     return ops.move_axis(y, 1, channels)
-
-
-@rule("QGemm", domain=MICROSOFT)
-def quantized_gemm(
-    a: Value,
-    a_scale: Value,
-    a_zero: Value,
-    b: Value,
-    b_scale: Value,
-    b_zero: Value,
-    c: Value | None = None,
-    y_scale: Value | None = None,
-    y_zero: Value | None = None,
-    *,
-    alpha: float = 1.0,
-    transA: int = 0,
-    transB: int = 0,
-) -> Value:
-    sums = _matmul(ops.move_axis(a, 0, transA), a_zero, b, b_zero, transB)
-    sums = sums + ops.cast(c, sums.dtype) if c else sums
-    scale = _scale(sums, a_scale * alpha, b_scale)
-    if y_scale is None:
-        return ops.cast(sums, "float32") * scale
-    return _requantized(sums, scale, y_scale, y_zero)
-
-
-@rule("MatMulIntegerToFloat", domain=MICROSOFT)
-def matmul_integer_to_float(
-    a: Value,
-    b: Value,
-    a_scale: Value,
-    b_scale: Value,
-    a_zero: Value | None = None,
-    b_zero: Value | None = None,
-    bias: Value | None = None,
-) -> Value:
-    sums = ops.cast(_matmul(a, a_zero, b, b_zero), "float32")
-    scale = _scale(sums, ops.cast(a_scale, "float32"), ops.cast(b_scale, "float32"))
-    y = ops.cast(sums * scale, a_scale.dtype)
-    return y + bias if bias else y
-
-
-@rule("DynamicQuantizeMatMul", domain=MICROSOFT)
-def dynamic_quantize_matmul(
-    a: Value, b: Value, b_scale: Value, b_zero: Value | None = None, bias: Value | None = None
-) -> Value:
-    codes, a_scale, a_zero = dynamic_quantize(a)
-    return matmul_integer_to_float(codes, b, a_scale, b_scale, a_zero, b_zero, bias)

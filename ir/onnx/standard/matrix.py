@@ -3,6 +3,7 @@
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import rule
+from webnn_graph.ir.onnx.standard.elementwise import on_constant_integers
 from webnn_graph.ir.types import broadcast_shapes, is_float
 
 
@@ -45,4 +46,4 @@ def _scaled(x: Value, factor: float) -> Value:
     if factor == 1:
         return x
     is_exact = is_float(x.dtype) or factor % 1 == 0
-    return x * factor if is_exact else ops.cast(ops.cast(x, "float32") * factor, x.dtype)
+    return x * factor if is_exact else on_constant_integers(lambda y: y * factor, x)

@@ -1,26 +1,14 @@
 """QuantizeLinear and its relatives: per tensor, per axis and per block."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import filled
+from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
+from webnn_graph.ir.decompositions.quantization import dequantized, quantized, repeated
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.packing import as_float
-from webnn_graph.ir.sizes import Size, assume_equal
-from webnn_graph.ir.types import numpy_type, value_range, with_size
-
-SIXTEEN_BIT_TYPES = ("int16", "uint16")  # WebNN holds them in int32, which saturates elsewhere
-
-
-def filled(shape: Sequence[Size], fill: float, dtype: str) -> Value:
-    """A scale or zero point that is the same everywhere. Runtimes want these to be constants."""
-    if all(isinstance(size, int) for size in shape):
-        element = np.array(fill).astype(numpy_type(dtype))
-        return ops.constant(np.broadcast_to(element, [int(size) for size in shape]))
-    return ops.full(shape, fill, dtype)
+from webnn_graph.ir.sizes import assume_equal
 
 
 def laid(parameter: Value, axis: int, rank: int) -> Value:
@@ -30,16 +18,6 @@ def laid(parameter: Value, axis: int, rank: int) -> Value:
     return (
         ops.along(parameter, axis, rank) if parameter.rank == 1 else ops.with_rank(parameter, rank)
     )
-
-
-def per_element(parameter: Value, axis: int, block_size: int, extent: Size) -> Value:
-    """Each block's parameter for all elements of the block."""
-    blocks = parameter.shape[axis]
-    if not block_size or blocks == 1:
-        return parameter
-    shape = with_size(parameter.shape, axis, blocks, block_size)
-    repeated = ops.expand(ops.unsqueeze(parameter, axis + 1), shape)
-    return ops.narrow(ops.flatten(repeated, axis, axis + 2), axis, 0, extent)
 
 
 def _parameters(
@@ -59,7 +37,7 @@ def _spread(x: Value, axis: int, block_size: int, *parameters: Value) -> list[Va
     if not block_size or parameters[0].count == 1:
         return list(parameters)
     axis = ops.axis_of(axis, x.rank)
-    return [per_element(p, axis, block_size, x.shape[axis]) for p in parameters]
+    return [repeated(p, axis, block_size, x.shape[axis]) for p in parameters]
 
 
 @rule("QuantizeLinear")
@@ -82,12 +60,12 @@ def quantize(
     scale, zero, is_whole = _parameters(x, scale, zero, dtype, axis, block_size)
     if is_whole and dtype not in SIXTEEN_BIT_TYPES:
         return ops.quantizeLinear(x, scale, zero)
+    if dtype in SIXTEEN_BIT_TYPES:
+        return quantized(x, *_spread(x, axis, block_size, scale, zero))
+    # Only `quantizeLinear` can make 4-bit codes.
     scale, zero = _spread(x, axis, block_size, scale, as_float(zero))
     steps = ops.cast(ops.roundEven(x / scale), "float32") + zero
-    if dtype not in SIXTEEN_BIT_TYPES:
-        return quantize(steps, ops.constant(1, "float32"), ops.constant(0, dtype))
-    least, most = value_range(dtype)
-    return ops.cast(ops.clamp(steps, minValue=least, maxValue=most), dtype)
+    return quantize(steps, ops.constant(1, "float32"), ops.constant(0, dtype))
 
 
 @rule("DequantizeLinear")
@@ -107,7 +85,7 @@ def dequantize(
         scale = scale if scale.dtype == dtype else ops.cast(scale, "float32")
         return ops.cast(ops.dequantizeLinear(x, scale, zero), dtype)
     scale, zero = _spread(x, axis, block_size, ops.cast(scale, "float32"), as_float(zero))
-    return ops.cast((as_float(x) - zero) * scale, dtype)
+    return ops.cast(dequantized(as_float(x), scale, zero), dtype)
 
 
 @rule("DynamicQuantizeLinear")

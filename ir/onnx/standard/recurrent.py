@@ -7,11 +7,10 @@ from typing import Any
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import recurrence
-from webnn_graph.ir.decompositions.recurrence import Activation, State, Step, Weights
-from webnn_graph.ir.errors import Unsupported, require
+from webnn_graph.ir.decompositions.recurrence import Activation, Step, Weights
+from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known, rule
-from webnn_graph.ir.onnx.standard.quantization import dequantize, dynamic_quantize
+from webnn_graph.ir.onnx.rules import is_known, known, rule
 from webnn_graph.ir.operator import Operator
 from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape
 from webnn_graph.ir.webnn.recurrent import GRU_GATES, LSTM_GATES, state_types
@@ -92,7 +91,7 @@ class Layer:
         return [ops.move_axis(x, -2, 0) for x in outputs] if self.is_batch_first else outputs
 
 
-def _layer(
+def read_layer(
     operands: Sequence[Any],
     gates: int,
     default_activations: list[str],
@@ -105,6 +104,7 @@ def _layer(
     hidden_size: int | None = None,
     layout: int = 0,
 ) -> Layer:
+    """Checks a layer. `operands` are X, W, R, B, the lengths, the peepholes and the states."""
     x, w, r, b, lengths, peephole, *initial = operands
     check_rank(x, 3)
     check_rank(r, 3, "the recurrent weight")
@@ -154,7 +154,7 @@ def rnn(
     initial_h: Value | None = None,
     **shared: Any,
 ) -> list[Value]:
-    layer = _layer([x, w, r, b, sequence_lens, None, initial_h], 1, ["tanh"], **shared)
+    layer = read_layer([x, w, r, b, sequence_lens, None, initial_h], 1, ["tanh"], **shared)
     return layer.unrolled(recurrence.rnn_step)
 
 
@@ -171,7 +171,7 @@ def gru(
     **shared: Any,
 ) -> list[Value]:
     operands = [x, w, r, b, sequence_lens, None, initial_h]
-    layer = _layer(operands, GRU_GATES, ["sigmoid", "tanh"], **shared)
+    layer = read_layer(operands, GRU_GATES, ["sigmoid", "tanh"], **shared)
     if layer.is_plain:
         return layer.built_with(ops.gru, *layer.weights[:-1], resetAfter=bool(linear_before_reset))
     return layer.unrolled(recurrence.gru_step, reset_after=bool(linear_before_reset))
@@ -192,42 +192,9 @@ def lstm(
     **shared: Any,
 ) -> list[Value]:
     operands = [x, w, r, b, sequence_lens, p, initial_h, initial_c]
-    layer = _layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
+    layer = read_layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
     if layer.is_plain and not input_forget:
         return layer.built_with(ops.lstm, *layer.weights)
     return layer.unrolled(
         recurrence.lstm_step, peeps_at_new_cell=True, couples_gates=bool(input_forget)
     )
-
-
-@rule("DynamicQuantizeLSTM", domain=MICROSOFT)
-def dynamic_quantize_lstm(
-    x: Value, w: Value, r: Value, *others: Any, input_forget: int = 0, **shared: Any
-) -> list[Value]:
-    """The whole input, and the hidden state at each step, go through 8 bits before a product."""
-    b, lengths, hidden, cell, p, w_scale, w_zero, r_scale, r_zero = others
-
-    def in_floats(codes: Value, scale: Value, zero: Value) -> Value:
-        directions, columns = (*scale.shape, 1)[:2]
-        scale, zero = (ops.reshape(y, (directions, 1, columns)) for y in (scale, zero))
-        return ops.move_axis(dequantize(codes, scale, zero), 1, 2)
-
-    def rounded(y: Value) -> Value:
-        return dequantize(*dynamic_quantize(y))
-
-    def make_step(weights: Weights, activations: Sequence[Activation]) -> Step:
-        step = recurrence.lstm_step(
-            weights, activations, peeps_at_new_cell=True, couples_gates=bool(input_forget)
-        )
-
-        def on_rounded(projected: Value, state: State) -> State:
-            return step(projected, [rounded(state[0]), state[1]])
-
-        return on_rounded
-
-    weights = in_floats(w, w_scale, w_zero), in_floats(r, r_scale, r_zero)
-    operands = [rounded(x), *weights, b, lengths, p, hidden, cell]
-    layer = _layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
-    if layer.lengths:
-        raise Unsupported("sequence_lens changes how it rounds. Export the model without them.")
-    return layer.unrolled(make_step)

@@ -4,9 +4,11 @@ import functools
 from collections.abc import Callable
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import Argument, ints, opset, rule, rules_by_name, scalar
-from webnn_graph.ir.types import is_float, product
+from webnn_graph.ir.onnx.standard.elementwise import on_constant_integers
+from webnn_graph.ir.types import is_float
 
 REDUCTIONS = {
     **{f"Reduce{x}": f"reduce{x}" for x in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean")},
@@ -34,12 +36,15 @@ def _reduce(
     if data.is_empty:
         neutral = getattr(ops, name)(ops.constant([], data.dtype))
         return ops.expand(neutral, reduce(data).shape)
-    if name == "reduceMean" and not is_float(data.dtype):
-        total = ops.reduceSum(data, axes=reduced, keepDimensions=bool(keepdims))
-        return total / product(data.shape[axis] for axis in reduced)
-    if name in FLOAT_ONLY and not is_float(data.dtype):
-        return ops.cast(reduce(ops.cast(data, "float32")), data.dtype)
-    return reduce(data)
+    if is_float(data.dtype):
+        return reduce(data)
+    if name == "reduceMean":
+        return integers.mean(data, reduced, bool(keepdims))
+    if name == "reduceL2" and data.dtype == "int32":  # where the squares overflow, so does the root
+        wide = ops.cast(data, "int64")
+        squares = ops.reduceSum(wide * wide, axes=reduced, keepDimensions=bool(keepdims))
+        return ops.cast(integers.square_root(squares), data.dtype)
+    return on_constant_integers(reduce, data) if name in FLOAT_ONLY else reduce(data)
 
 
 def _index_of(

@@ -1,34 +1,20 @@
 """Operators along a sequence: running products and sums, reversal, and writing into a cache."""
 
 import math
-from collections.abc import Callable
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.sequences import delayed, reverse_within, running, take_in_each
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import rule, scalar
-from webnn_graph.ir.sizes import upper_bound
 from webnn_graph.ir.types import with_size
-
-
-def _delayed(x: Value, axis: int, steps: int, fill: float) -> Value:
-    none = [0] * x.rank
-    padded = ops.pad(x, with_size(none, axis, steps), none, fill)
-    return ops.narrow(padded, axis, 0, x.shape[axis])
-
-
-def _running(x: Value, axis: int, combine: Callable[..., Value], neutral: float) -> Value:
-    """Each prefix combined, in as many steps as the length has bits."""
-    for step in range(max(upper_bound(x.shape[axis]) - 1, 0).bit_length()):
-        x = combine(x, _delayed(x, axis, 2**step, neutral))
-    return x
 
 
 @rule("CumProd")
 def cumulative_product(x: Value, axis: Value, *, exclusive: int = 0, reverse: int = 0) -> Value:
     along = ops.axis_of(scalar(axis), x.rank)
     x = ops.reverse(x, axes=[along]) if reverse else x
-    x = _running(_delayed(x, along, 1, 1) if exclusive else x, along, ops.mul, 1)
+    x = running(delayed(x, along, 1, 1) if exclusive else x, along, ops.mul, 1)
     return ops.reverse(x, axes=[along]) if reverse else x
 
 
@@ -38,24 +24,15 @@ def log_cumulative_sum_exp(x: Value, *, axis: int = 0) -> Value:
         gap = ops.where(ops.equal(a, b), 0, ops.abs(a - b))  # equal infinities have no difference
         return ops.max(a, b) + ops.log(1 + ops.exp(-gap))
 
-    sums = _running(ops.cast(x, "float32"), ops.axis_of(axis, x.rank), log_add_exp, -math.inf)
+    sums = running(ops.cast(x, "float32"), ops.axis_of(axis, x.rank), log_add_exp, -math.inf)
     return ops.cast(sums, x.dtype)
-
-
-def _take_in_each(x: Value, steps: Value, axis: int) -> Value:
-    """From each batch of `x`, the positions of `axis` that its row of `steps` lists."""
-    batch = ops.expand(ops.positions(steps.shape, 0, "int32"), steps.shape)
-    taken = ops.gatherND(ops.move_axis(x, axis, 1), ops.stack([batch, steps], -1))
-    return ops.move_axis(taken, 1, axis)
 
 
 @rule("ReverseSequence")
 def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0) -> Value:
     require({batch_axis, time_axis} == {0, 1}, "batch_axis and time_axis must be 0 and 1")
-    step = ops.arange(x.shape[time_axis], "int32")
-    mirrored = ops.unsqueeze(ops.cast(lengths, "int32"), 1) - 1 - step
-    steps = ops.where(mirrored >= 0, mirrored, step)
-    return ops.move_axis(_take_in_each(ops.move_axis(x, batch_axis, 0), steps, 1), 0, batch_axis)
+    batch_first = ops.move_axis(x, batch_axis, 0)
+    return ops.move_axis(reverse_within(batch_first, lengths), 0, batch_axis)
 
 
 @rule("TensorScatter")
@@ -81,4 +58,4 @@ def tensor_scatter(
     nearest = ops.min(ops.max(steps, 0), length - 1)
     mask_shape = with_size([batch, *[1] * (cache.rank - 1)], axis, capacity)
     is_written = ops.reshape(ops.equal(steps, nearest), mask_shape)
-    return ops.where(is_written, _take_in_each(update, nearest, axis), cache)
+    return ops.where(is_written, take_in_each(update, nearest, axis), cache)

@@ -62,11 +62,17 @@ def from_start(index: Size, extent: Size) -> Size:
     """A negative index counts from the end."""
     if index in (1, -1):
         presume_nonempty(extent)
-    elif upper_bound(index) == 0 and index != 0 and substitute(index, lambda _: 0) == 0:
+    elif _is_negated_length(index):
         presume_nonempty(-index)
     elif lower_bound(index) == -1:
         presume_nonempty(index + 1)
     return index if at_least(index, 0) else index + extent * minimum(maximum(-index, 0), 1)
+
+
+def _is_negated_length(index: Size) -> bool:
+    """Whether it is like the `-n` in `x[-n:]`: never positive, and 0 where the dimensions are."""
+    is_zero_when_empty = substitute(index, lambda _: 0) == 0
+    return index != 0 and upper_bound(index) == 0 and is_zero_when_empty
 
 
 @rule("Pad")
