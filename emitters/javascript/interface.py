@@ -3,6 +3,7 @@
 from webnn_graph.emitters.javascript.syntax import Code, block, literal
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.narrowing import narrowing
 from webnn_graph.ir.sizes import Constraint, Dimension, simplify
 
 ARRAY_TYPES = {
@@ -15,8 +16,12 @@ ARRAY_TYPES = {
 
 
 def definitions(graph: Graph, names: FileNames) -> str:
+    bounds, overflow = narrowing(graph)
+    needs_int64 = overflow and str(overflow.producer or overflow)
+
     def port(value: Value, name: str, original: str) -> dict[str, object]:
-        return {"name": name, "onnxName": original, "dataType": value.dtype, "shape": value.shape}
+        entry = {"name": name, "onnxName": original, "dataType": value.dtype, "shape": value.shape}
+        return entry | ({"int32Bound": bounds[value]} if value in bounds else {})
 
     inputs = [
         port(x, names.inputs[x.name], x.name) | ({} if x.users else {"isUnread": True})
@@ -27,6 +32,7 @@ def definitions(graph: Graph, names: FileNames) -> str:
     return f"""\
   dimensions: {block((_dimension(x, graph) for x in free_first), depth=2)},
   constraints: (dims) => {block(map(_constraint, graph.constraints), depth=2)},
+  needsInt64: {literal(needs_int64)},
   ports: (dims) => ({{
     inputs: {block(inputs, depth=3)},
     outputs: {block(outputs, depth=3)},

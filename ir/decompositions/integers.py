@@ -5,7 +5,11 @@ from functools import partial
 from typing import Any
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.decompositions.movement import reverse_by_gathers, triangular_by_mask
+from webnn_graph.ir.decompositions.movement import (
+    pad_axis_by_axis,
+    reverse_by_gathers,
+    triangular_by_mask,
+)
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.sizes import upper_bound
@@ -126,6 +130,7 @@ CONSTRUCTIONS: dict[str, Callable[..., Value]] = {
     "webnn.div": _divide,
     "webnn.identity": lambda x: movement.reshape(x, newShape=x.shape),
     "webnn.neg": _negated,
+    "webnn.pad": pad_axis_by_axis,
     "webnn.pow": power,
     "webnn.prelu": lambda x, slope: ops.where(x < 0, x * slope, x),
     "webnn.reduceL1": lambda x, **options: ops.reduceSum(ops.abs(x), **options),

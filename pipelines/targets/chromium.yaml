@@ -59,6 +59,8 @@ caps:
   reduceL1 reduceL2 reduceLogSum reduceLogSumExp reduceMax reduceMean reduceMin: 0-5
   reduceProduct reduceSum reduceSumSquare argMax argMin cumulativeSum softmax: 0-5
   expand layerNormalization reverse split tile transpose triangular: 0-5
+  # macOS lacks these for integers, and concat and max are as fast.
+  pad relu: float
   # What it advertises and then fails to build.
   concat: float int32 uint32 int64 int8 uint8 1-5
   scatterND: {input updates output: float int32 int64 int8}

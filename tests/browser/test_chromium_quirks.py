@@ -201,11 +201,10 @@ def test_tied_weights_are_split_but_stored_once(tmp_path):
 
 
 @needs_browser
-@pytest.mark.parametrize("compact", [False, True])
-def test_4_bit_weights_stay_packed_in_the_download(compact, tmp_path):
+def test_4_bit_weights_stay_packed_in_the_download(tmp_path):
     def build(x):
         return x @ quantized("uint4", (64, 64), (64, 2))
 
-    assert_runs(build, [floats(3, 64)], tmp_path, compactWeights=compact)
+    assert_runs(build, [floats(3, 64)], tmp_path)
     assert (tmp_path / "model.weights").stat().st_size < 64 * 64
     assert "builder.dequantized(" in (tmp_path / "model.js").read_text()

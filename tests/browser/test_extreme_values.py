@@ -49,6 +49,11 @@ MODELS = {
         {"w": np.float16([[3e4, 1e4], [2e4, 1e4]])},
         [{"x": np.float16([[3e4, 2e4]])}],
     ),
+    "a stride beyond the size": (
+        "(float[k, 2] x) => (y) { y = Slice(x, zero, end, zero, two) }",
+        {"zero": [0], "end": [2**62], "two": [2]},
+        [{"x": floats(5, 2)}, {"x": floats(1, 2)}],
+    ),
 }
 
 

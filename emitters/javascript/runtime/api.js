@@ -70,6 +70,6 @@ export function apiFor(spec, files, Kind = Model) {
 
     /** @type {(context: MLContext, weights?: WeightsFile, dims?: Dims, options?: {}) => Promise<MLGraph>} */
     buildGraph: async (context, weights, dims, options = {}) =>
-      build(context, spec, weights, checkedDims(spec, dims), options),
+      build(context, spec, weights, checkedDims(spec, dims), { ...options, isForCaller: true }),
   };
 }

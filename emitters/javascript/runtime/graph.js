@@ -1,10 +1,12 @@
 // Builds a WebNN graph.
 
+import { adaptingBuilder, Limits } from "./limits.js";
 import { Recorder } from "./recorder.js";
 
 /**
  * @typedef {object} BuildOptions
  * @property {boolean} [compactWeights]
+ * @property {boolean} [isForCaller] who makes the tensors, so that their types must stay
  * @typedef {MLGraph & Ports & {constantBytes: number}} BuiltGraph
  */
 
@@ -20,7 +22,11 @@ import { Recorder } from "./recorder.js";
  */
 export async function build(context, spec, weights, dims, options, without) {
   const { inputs, outputs } = spec.ports(dims);
-  const recorder = new Recorder(inputs, weights, options);
+  const limits = new Limits(context);
+  if (limits.lacksInt64 && spec.needsInt64) {
+    throw new TypeError(`This browser has no int64, and ${spec.needsInt64} may not fit int32.`);
+  }
+  const recorder = new Recorder(inputs, weights, options, limits);
   const results = spec.define(recorder, dims);
   /** @type {Map<Port, import("./recorder.js").Step>} */
   const steps = new Map();
@@ -32,7 +38,9 @@ export async function build(context, spec, weights, dims, options, without) {
     steps.set(port, (!isOwn && recorder.call("reshape", result, port.shape)) || result);
   });
   if (!steps.size) throw new RangeError("At these sizes every output is empty.");
-  const builder = new MLGraphBuilder(context);
+  const builder = options.isForCaller
+    ? new MLGraphBuilder(context)
+    : adaptingBuilder(context, limits);
   await recorder.replay(builder, [...steps.values()]);
   const graph = await builder.build(
     Object.fromEntries([...steps].map(([port, step]) => [port.name, step.result])),

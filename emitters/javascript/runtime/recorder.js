@@ -76,8 +76,10 @@ export class Recorder {
    * @param {Port[]} inputs
    * @param {import("./weights.js").WeightsFile | null | undefined} weights
    * @param {{compactWeights?: boolean}} options
+   * @param {import("./limits.js").Limits} limits
    */
-  constructor(inputs, weights, options) {
+  constructor(inputs, weights, options, limits) {
+    this.limits = limits;
     this.inputs = inputs;
     this.weights = weights;
     this.options = options;
@@ -162,7 +164,9 @@ export class Recorder {
    * @type {(input: Constant, scale: Constant, zeroPoint: Constant) => Operand}
    */
   dequantized(input, scale, zeroPoint) {
-    if (this.options.compactWeights) return this.call("dequantizeLinear", input, scale, zeroPoint);
+    if (this.options.compactWeights && this.limits.canDequantize(input, scale)) {
+      return this.call("dequantizeLinear", input, scale, zeroPoint);
+    }
     return new Constant(scale.dataType, input.shape, async () => {
       const [values, scales, zeros] = await Promise.all(
         [input, scale, zeroPoint].map((x) => x.elements()),
@@ -192,9 +196,12 @@ export class Recorder {
     return repetitions.includes(0) ? undefined : this.call("tile", input, repetitions);
   }
 
-  /** @type {(input: Operand, starts: number[], sizes: number[], ...options: object[]) => Operand} */
-  slice(input, starts, sizes, ...options) {
-    return sizes.includes(0) ? undefined : this.call("slice", input, starts, sizes, ...options);
+  /** @type {(input: Operand, starts: number[], sizes: number[], options?: {strides?: number[]}) => Operand} */
+  slice(input, starts, sizes, { strides } = {}) {
+    if (sizes.includes(0)) return undefined;
+    // A stride beyond the size picks the same one element, but Chromium 158 refuses it.
+    const options = strides ? { strides: strides.map((x, i) => Math.min(x, sizes[i])) } : {};
+    return this.call("slice", input, starts, sizes, options);
   }
 
   /** @type {(inputs: Operand[], axis: number) => Operand} */

@@ -1,6 +1,8 @@
-// Tensors on the device. A padded one has its true shape as `shape`.
+// Tensors on the device. A padded one has its true shape as `shape`, and one that is stored in
+// another type, for want of its own, has its true type as `dataType`.
 
-import { ARRAY_TYPES, isSameShape, resized } from "./arrays.js";
+import { ARRAY_TYPES, isSameShape, resized, typedArray } from "./arrays.js";
+import { adaptingBuilder, Limits } from "./limits.js";
 
 const MOST_RESIZERS = 32;
 const MOST_SPARE_SHAPES = 64;
@@ -29,6 +31,7 @@ export class Tensors {
   /** @param {MLContext} context */
   constructor(context) {
     this.context = context;
+    this.limits = new Limits(context);
   }
 
   /**
@@ -38,7 +41,9 @@ export class Tensors {
   async take({ dataType, shape }, readable = true) {
     const spare = this.#spare.get(kindOf(dataType, shape, readable))?.pop();
     if (spare) return withShape(spare, shape);
-    return this.context.createTensor({ dataType, shape, readable, writable: true });
+    const stored = { dataType: this.limits.stored(dataType), shape, readable, writable: true };
+    const tensor = await this.context.createTensor(stored);
+    return Object.defineProperty(tensor, "dataType", { value: dataType });
   }
 
   /** @param {MLTensor} tensor */
@@ -58,14 +63,17 @@ export class Tensors {
   /**
    * `source` at the given capacity: itself where it has that, or else a tensor to give back.
    * @param {HostTensor | MLTensor} source
-   * @param {Descriptor} wanted
+   * @param {Descriptor & Partial<Port>} wanted
    */
   async fitted(source, wanted) {
+    if (!("data" in source) && this.limits.isBounded(wanted)) source = await this.read(source);
     if (!("data" in source)) {
       return isSameShape(capacityOf(source), wanted.shape) ? source : this.copied(source, wanted);
     }
+    const data =
+      source.data.length && this.limits.toDevice(resized(source, wanted.shape).data, wanted);
     const tensor = await this.take(wanted);
-    if (source.data.length) this.context.writeTensor(tensor, resized(source, wanted.shape).data);
+    if (data) this.context.writeTensor(tensor, data);
     return tensor;
   }
 
@@ -87,7 +95,7 @@ export class Tensors {
   /** @type {(dataType: DataType, old: readonly number[], shape: readonly number[]) => Promise<MLGraph>} */
   #resizer(dataType, old, shape) {
     if (this.#resizers.size >= MOST_RESIZERS) this.#dropResizers();
-    const builder = new MLGraphBuilder(this.context);
+    const builder = adaptingBuilder(this.context, this.limits);
     const origin = shape.map(() => 0);
     const common = shape.map((size, axis) => Math.min(size, old[axis]));
     const added = shape.map((size, axis) => size - common[axis]);
@@ -102,7 +110,9 @@ export class Tensors {
    */
   async read(tensor) {
     const { dataType, shape } = tensor;
-    const data = new ARRAY_TYPES[dataType](await this.context.readTensor(tensor));
+    const stored = this.limits.stored(dataType);
+    const elements = new ARRAY_TYPES[stored](await this.context.readTensor(tensor));
+    const data = stored === dataType ? elements : typedArray(dataType, elements);
     return resized({ dataType, shape: capacityOf(tensor), data }, shape);
   }
 

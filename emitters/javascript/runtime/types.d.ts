@@ -70,6 +70,8 @@ interface Port extends Descriptor {
   onnxName: string;
   /** Of an input: only its shape counts. */
   isUnread?: boolean;
+  /** Of an input: the greatest magnitude at which int32 can stand in for int64. */
+  int32Bound?: number;
 }
 interface Ports {
   inputs: Port[];
@@ -87,6 +89,8 @@ interface Dimension {
 interface GraphSpec {
   dimensions: Dimension[];
   constraints(dims: Dims): [string, boolean][];
+  /** The node, if any, whose results may not fit int32 however small the inputs are. */
+  needsInt64: string | null;
   ports(dims: Dims): Ports;
   define(builder: any, dims: Dims): (import("./recorder.js").Step | undefined)[];
 }

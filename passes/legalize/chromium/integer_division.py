@@ -2,8 +2,8 @@
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.types import is_float
-from webnn_graph.passes.legalize.general.ranges import Ranges
 from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 
 

@@ -13,10 +13,10 @@ from webnn_graph.ir.operator import (
     named,
     options_of,
 )
+from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import fits, is_float, value_range
 from webnn_graph.passes.legalize.general.limits import Fault, allows_type, limit_of, roles
-from webnn_graph.passes.legalize.general.ranges import Ranges
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 INTEGERS = ("int32", "int64", "int8", "uint8")  # in order of preference

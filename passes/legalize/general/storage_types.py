@@ -4,11 +4,11 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.narrowing import first_overflow
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import TensorType, fits, is_float, value_range
 from webnn_graph.passes.legalize.general.limits import allows_type, faults, limit_of, port_faults
-from webnn_graph.passes.legalize.general.ranges import Ranges
 
 SUBSTITUTES = {
     "int4": ("int8", "int32"),
@@ -45,15 +45,13 @@ def _check_narrowing(graph: Graph, values: list[Value], substitute: str, target:
     """Narrowed inputs can only hold what fits. All else must then provably fit too."""
     least, most = value_range(substitute)
     given = {x: (max(least, value_range(x.dtype)[0]), most) for x in graph.inputs if x in values}
-    ranges = Ranges(given)
-    for value in values:
-        if not fits(ranges.of(value), substitute):
-            raise Unsupported(
-                f"{value.producer or value}: {target.name} lacks {value.dtype}, and these values "
-                f"may not fit {substitute}.",
-                Remedy("Use a target that has it, such as {}.", "target", "webnn"),
-                nodes=filter(None, [value.producer]),
-            )
+    if value := first_overflow(values, given, substitute):
+        raise Unsupported(
+            f"{value.producer or value}: {target.name} lacks {value.dtype}, and these values "
+            f"may not fit {substitute}.",
+            Remedy("Use a target that has it, such as {}.", "target", "webnn"),
+            nodes=filter(None, [value.producer]),
+        )
 
 
 def _substitute(graph: Graph, values: list[Value], dtype: str, substitute: str) -> None:

@@ -9,7 +9,6 @@ from webnn_graph.ir.operator import OPERATORS, SELECTORS, Trait, has_trait
 from webnn_graph.ir.sizes import lower_bound, upper_bound
 from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import fits, is_float, value_range
-from webnn_graph.passes.legalize.general.limits import roles
 
 Range = tuple[float, float]
 MAX_DEPTH = 40  # how far back one question looks
@@ -32,29 +31,37 @@ class Ranges:
         self._known = dict(given or {})
 
     def of(self, value: Value, depth: int = MAX_DEPTH) -> Range:
+        """The least and the greatest element that `value` can hold."""
         if value not in self._known:
-            found = None if is_float(value.dtype) or not depth else self._derive(value, depth)
+            found = self.derive(value, depth) if depth else None
             # What overflows wraps around, to anywhere.
-            is_sound = found and fits(found, value.dtype)
+            is_sound = found and (is_float(value.dtype) or fits(found, value.dtype))
             self._known[value] = found if found and is_sound else value_range(value.dtype)
         return self._known[value]
 
-    def _derive(self, value: Value, depth: int) -> Range | None:
+    def derive(self, value: Value, depth: int) -> Range | None:
+        """The range that follows from the operands', before any overflow."""
+        if is_float(value.dtype):
+            return None
         if not (node := value.producer):
             return _of_content(value.content) if value.content and value.content.count else None
         if OPERATORS[node.op].is_predicate:
             return 0, 1
-        operands = [
-            self.of(x, depth - 1) for role, x in roles(node) if role not in (*SELECTORS, "output")
-        ]
-        return _of_result(node, operands)
+        return _of_result(node, [self.of(x, depth - 1) for x in data_operands(node)])
+
+
+def data_operands(node: Node) -> list[Value]:
+    """A node's operands, but for indices and conditions."""
+    named = zip(OPERATORS[node.op].operands, node.inputs, strict=False)
+    selectors = [i for i, (role, _) in enumerate(named) if role in SELECTORS]
+    return [x for i, x in enumerate(node.inputs) if x and i not in selectors]
 
 
 def _of_content(content: Tensor) -> Range:
     if content.is_symbolic:
         sizes = content.array().ravel().tolist()
         return min(map(lower_bound, sizes)), max(map(upper_bound, sizes))
-    return _hull(*((int(block.min()), int(block.max())) for block in content.blocks()))
+    return hull(*((int(block.min()), int(block.max())) for block in content.blocks()))
 
 
 def _of_result(node: Node, operands: list[Range]) -> Range | None:
@@ -62,7 +69,7 @@ def _of_result(node: Node, operands: list[Range]) -> Range | None:
         corners = [AT_CORNERS[node.op](*x) for x in itertools.product(*operands)]
         return min(corners), max(corners)
     if has_trait(node, Trait.SELECTION):
-        return _hull(*operands)
+        return hull(*operands)
     if node.op == "core.iota":
         return 0, upper_bound(node.output.count)
     low, high = operands[0]
@@ -75,20 +82,21 @@ def _of_result(node: Node, operands: list[Range]) -> Range | None:
         case "sign":
             return -1, 1
         case "div":
-            return _hull((low, high), (0, 0)) if operands[1][0] >= 0 else (-magnitude, magnitude)
+            return hull((low, high), (0, 0)) if operands[1][0] >= 0 else (-magnitude, magnitude)
         case "clamp":
             least, most = node.attrs.get("minValue", low), node.attrs.get("maxValue", high)
             return min(max(low, least), most), max(min(high, most), least)
         case "pad" | "triangular":
-            return _hull((low, high), (node.attrs.get("value", 0),) * 2)
+            return hull((low, high), (node.attrs.get("value", 0),) * 2)
         case "reduceSum" | "cumulativeSum":
             shape = node.operands[0].shape
             axes = [node.attrs["axis"]] if "axis" in node.attrs else node.attrs.get("axes")
             for axis in range(len(shape)) if axes is None else axes:
                 low, high = low * upper_bound(shape[axis]), high * upper_bound(shape[axis])
-            return _hull((low, high), (0, 0))
+            return hull((low, high), (0, 0))
     return None
 
 
-def _hull(*ranges: Range) -> Range:
+def hull(*ranges: Range) -> Range:
+    """The least range that holds all of `ranges`."""
     return min(low for low, _ in ranges), max(high for _, high in ranges)
