@@ -9,6 +9,7 @@ from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES, wrapped
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import named
+from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.sizes import MAX_SIZE
 from webnn_graph.ir.tensors import ArrayTensor, DerivedTensor, Tensor
 from webnn_graph.ir.types import (
@@ -20,7 +21,6 @@ from webnn_graph.ir.types import (
     saturated_float32,
 )
 from webnn_graph.passes.base import Context
-from webnn_graph.passes.legalize.general.ranges import Ranges
 from webnn_graph.passes.rewriting import rebuilt
 
 FLOAT32 = np.finfo(np.float32)

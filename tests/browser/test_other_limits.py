@@ -20,8 +20,9 @@ SIMULATED = Path(__file__).with_name("simulated")
 SQUARE = parse("(int64[n] x) => (y) { y = Mul(x, x) }")
 # As T5 has them: exact up to 8, then logarithmic. The logarithm of 0 is cast and thrown away.
 BUCKETS = parse(
-    """(int64[n] ids) => (y) {
-        shape = Shape(ids)  length = Squeeze(shape)  places = Range(zero, length, one)
+    """(int64[1, sequence_length] ids) => (y) {
+        shape = Shape<start = 1>(ids)  length = Squeeze(shape)
+        places = Range(zero, length, one)
         rows = Unsqueeze(places, last)  signed = Sub(places, rows)  distance = Abs(signed)
         real = Cast<to = 1>(distance)  ratio = Div(real, eight_real)  log = Log(ratio)
         scaled = Mul(log, scale)  whole = Cast<to = 7>(scaled)  far = Add(whole, eight)
@@ -88,7 +89,7 @@ def test_graph_adapts(case, system, tmp_path):
     ("model", "inputs"),
     [
         (tiny_decoder(), decoder_inputs(2, 3, 4)),
-        (BUCKETS, {"ids": np.arange(40)}),
+        (BUCKETS, {"ids": np.zeros((1, 40), "int64")}),
         (SQUARE, {"x": np.array([-32768, 32768])}),
     ],
     ids=["decoder", "position buckets", "square"],

@@ -6,11 +6,11 @@ from webnn_graph.ir.decompositions.movement import pad_axis_by_axis
 from webnn_graph.ir.decompositions.sequences import product_by_multiplying, sum_by_running_sums
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import named, options_of
+from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import fits, is_float, value_range
 from webnn_graph.ir.webnn.checks import EXACT_IN_FLOAT64
 from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.general.ranges import Ranges
 
 
 @quirk("options-are-float32", *named("clamp pad"))
