@@ -4,8 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, having, named, options_of
+from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.ranges import Range, Ranges, data_operands, hull
 from webnn_graph.ir.types import fits, is_float, value_range
 
@@ -14,7 +17,7 @@ LEAST_USEFUL_BOUND = 1 << 10  # an input that must be smaller would hardly ever 
 ROUNDING = 0.01  # a greater share than floating point adds to a magnitude along the way
 MOST_FLOATS = 1 << 16  # in a constant that is worth reading for its range
 FOLLOWED = (
-    *named("abs add cast ceil div floor mul neg pad relu roundEven sub"),
+    *named("abs add cast ceil clamp div floor mul neg pad relu roundEven sub"),
     *having(Trait.SELECTION),
 )
 
@@ -80,17 +83,25 @@ class _DefinedRanges(Ranges):
         is_from_float = node.op == "webnn.cast" and is_float(node.operands[0].dtype)
         if not (is_float(value.dtype) or is_from_float):
             return super().derive(value, depth)
-        if fixed := _fixed_range(node):
-            return fixed
+        found = self._before_rounding(node, depth)
+        if not found or not _is_bounded(found):
+            return None
+        least, most = hull(found, (0, 0))
+        if is_float(value.dtype):
+            return found if max(-least, most) <= float(np.finfo(value.dtype).max) else None
+        return int(least * (1 + ROUNDING)), int(most * (1 + ROUNDING))
+
+    def _before_rounding(self, node: Node, depth: int) -> Range | None:
+        if node.op == "webnn.log":
+            return -104, 89  # of the least and the greatest float32
+        if node.op in named("cos erf sigmoid sign sin softmax tanh"):
+            return -1, 1
         if node.op not in FOLLOWED:
             return None
         operands = [self.of(x, depth - 1) for x in data_operands(node)]
-        if not all(map(_is_bounded, operands)) or not (found := _of_float_result(node, operands)):
-            return None
-        if is_float(value.dtype) or not _is_bounded(found):
-            return found
-        least, most = hull(found, (0, 0))
-        return int(least * (1 + ROUNDING)), int(most * (1 + ROUNDING))
+        if node.op == "webnn.clamp":
+            return _clamped(node, operands[0])
+        return _of_float_result(node, operands) if all(map(_is_bounded, operands)) else None
 
 
 def _of_floats_held(value: Value) -> Range | None:
@@ -100,13 +111,13 @@ def _of_floats_held(value: Value) -> Range | None:
     return float(content.array().min()), float(content.array().max())
 
 
-def _fixed_range(node: Node) -> Range | None:
-    """The range of a float result, where its operand does not matter."""
-    if node.op == "webnn.clamp":
-        return options_of(node)["minValue"], options_of(node)["maxValue"]
-    if node.op == "webnn.log":
-        return -104, 89  # of the least and the greatest float32
-    return (-1, 1) if node.op in named("cos erf sigmoid sign sin softmax tanh") else None
+def _clamped(node: Node, operand: Range) -> Range:
+    least, most = options_of(node)["minValue"], options_of(node)["maxValue"]
+    # A logarithm's range leaves out its infinities, which a clamp makes finite.
+    if any(producer(x, "webnn.log") for x in _sources(node.operands[0])):
+        return least, most
+    low, high = (min(max(end, least), most) for end in operand)
+    return low, high
 
 
 def _of_float_result(node: Node, operands: list[Range]) -> Range | None:

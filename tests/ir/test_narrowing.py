@@ -42,6 +42,7 @@ def test_nothing_overflows_within_the_bounds(build, expected):
     [
         lambda a: a * 1103515245,
         lambda a: ops.min(a, 2**40),
+        lambda a: ops.cast(ops.clamp(ops.log(ops.cast(a, "float32")), minValue=-1e12), "int64"),
         lambda a: ops.cast(ops.exp(ops.cast(a, "float32")), "int64"),
         lambda a: ops.cast(1e9 / ops.tanh(ops.cast(a, "float32")), "int64"),
     ],
