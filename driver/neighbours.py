@@ -104,7 +104,8 @@ class Neighbours:
 def _module(path: Path) -> Neighbour | None:
     text = _ends(path)
     files = MODULE_FILES.search(text) if text.startswith("// Written by webnn-graph") else None
-    named = [path.parent / unquote(x) for x in MODULE_URL.findall(files[1])] if files else []
+    urls = MODULE_URL.findall(files[1]) if files else []
+    named = [path.parent / unquote(x) for x in urls]
     if not named or not named[0].is_file():
         return None
     return Neighbour(path, Names(named[0], named[-1]), set(map(Path.resolve, named)))

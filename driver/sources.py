@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from webnn_graph.frontends.base import FRONTENDS
+from webnn_graph.hub import local_path
 from webnn_graph.ir.errors import Error, describe_crash
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.onnx.protobuf.importing import import_model
@@ -51,7 +52,7 @@ def path_of(model: Any) -> Path | None:
     if isinstance(model, Source):
         return model.path
     is_path = isinstance(model, os.PathLike) or (isinstance(model, str) and "\n" not in model)
-    return Path(model) if is_path else None
+    return local_path(Path(model)) if is_path else None
 
 
 def weight_files(graph: Graph) -> frozenset[Path]:

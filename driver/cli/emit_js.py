@@ -25,12 +25,13 @@ def emit_js(arguments: Namespace) -> None:
     from webnn_graph.emitters.base import Output
     from webnn_graph.emitters.javascript import emit_module
     from webnn_graph.emitters.javascript.existing_weights import ExistingWeights
-    from webnn_graph.emitters.javascript.module import module_text, urls_from
+    from webnn_graph.emitters.javascript.files import Files
+    from webnn_graph.emitters.javascript.module import model_text, module_text
     from webnn_graph.emitters.staging import Staging
     from webnn_graph.frontends.webnn.building import build_graph
     from webnn_graph.frontends.webnn.documents import read_document
     from webnn_graph.frontends.webnn.weights import Weights
-    from webnn_graph.neighbours import Neighbours
+    from webnn_graph.neighbours import Neighbours, usual_names
     from webnn_graph.passes.base import Context
     from webnn_graph.pipelines.configuration.loading import pipeline_of
     from webnn_graph.pipelines.manager import run_pipeline
@@ -54,12 +55,10 @@ def emit_js(arguments: Namespace) -> None:
             neighbours.refuse_harm()
         print(f"wrote {', '.join(map(str, files.paths))}", file=sys.stderr)
         return
-    entries = weights.entries
-    urls = None
-    if entries or weights.absent:
-        stored = weights.path or path.with_suffix(".weights")
-        urls = urls_from(
-            path.parent, stored, weights.manifest or path.with_suffix(".manifest.json")
-        )
-    text = module_text(graph, target, ExistingWeights(entries, weights.absent), urls)
+    model = model_text(graph, target, ExistingWeights(weights.entries, weights.absent))
+    usual = usual_names(path)
+    found = Files(
+        path, [weights.path or usual.weights], weights.manifest or usual.manifest, weights.digest
+    )
+    text = module_text(graph, target, model, found if weights.entries or weights.absent else None)
     sys.stdout.buffer.write(text.encode())

@@ -2,7 +2,8 @@
 
 from webnn_graph.emitters.base import Output, register_emitter
 from webnn_graph.emitters.javascript.calls import Place, is_spelled_out
-from webnn_graph.emitters.javascript.module import declarations_text, module_text, urls_from
+from webnn_graph.emitters.javascript.files import Files
+from webnn_graph.emitters.javascript.module import declarations_text, model_text, module_text
 from webnn_graph.emitters.weights import write_weights
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.tensors import Tensor
@@ -20,12 +21,10 @@ def emit_module(graph: Graph, output: Output) -> None:
         stored[name] = constant.content
         return (name,)
 
-    path = output.path
-    urls = (
-        None if output.inline_weights else urls_from(path.parent, output.weights, output.manifest)
-    )
-    output.files.write_text(path, module_text(graph, output.target, store, urls))
+    path, model, files = output.path, model_text(graph, output.target, store), None
+    if not output.inline_weights:
+        weights = write_weights(stored, output)
+        files = Files(path, weights.files, output.manifest, weights.digest)
+    output.files.write_text(path, module_text(graph, output.target, model, files))
     declarations = path.with_suffix(".d.mts" if path.suffix == ".mjs" else ".d.ts")
     output.files.write_text(declarations, declarations_text(graph))
-    if not output.inline_weights:
-        write_weights(stored, output)

@@ -34,8 +34,12 @@ export interface Ports {
   outputs: Port[];
 }
 
+/** For shards: each one's URL, or the one to which `.001`, `.002` and so on are added. */
+export type WeightsUrl = string | URL | readonly (string | URL)[];
 export interface DownloadOptions {
   onProgress?: (progress: { loaded: number; total: number }) => void;
+  /** Stops the download, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
 }
 export interface BuildOptions {
   /** Leave quantized weights quantized in memory, even where the browser is slow with them. */
@@ -43,8 +47,13 @@ export interface BuildOptions {
 }
 export interface LoadOptions extends DownloadOptions, BuildOptions {
   /** Both default to the files that were written beside the module. */
-  weightsUrl?: string | URL;
+  weightsUrl?: WeightsUrl;
   manifestUrl?: string | URL;
+  /**
+   * Whether to keep the weights in the browser's storage; true by default. A string names the
+   * model there, and new weights replace those of the same name.
+   */
+  cache?: boolean | string;
   context?: MLContext;
   /** Passed to `navigator.ml.createContext`. */
   contextOptions?: object;
@@ -65,11 +74,11 @@ export type Results<Kept extends keyof Outputs> = Omit<Outputs, Kept> & Record<K
 
 export class WeightsFile {
   constructor(buffer: ArrayBuffer, manifest: object);
-  buffer: ArrayBuffer;
+  readonly buffer: ArrayBuffer;
   manifest: object;
   /** Downloads both files. */
   static load(
-    weightsUrl: string | URL,
+    weightsUrl: WeightsUrl,
     manifestUrl: string | URL,
     options?: DownloadOptions,
   ): Promise<WeightsFile>;

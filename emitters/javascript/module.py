@@ -1,13 +1,12 @@
 """Puts a module together: the graph first, then the shared code from `runtime/`."""
 
-import os
 from pathlib import Path
-from urllib.parse import quote
 
 from webnn_graph.emitters.bundling import bundled
 from webnn_graph.emitters.javascript import interface
 from webnn_graph.emitters.javascript.calls import Calls, Store
-from webnn_graph.emitters.javascript.syntax import Code, literal
+from webnn_graph.emitters.javascript.files import Files
+from webnn_graph.emitters.javascript.syntax import literal
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.target import Target
@@ -15,27 +14,30 @@ from webnn_graph.ir.target import Target
 HERE = Path(__file__).parent
 
 
-def module_text(graph: Graph, target: Target, store: Store, urls: dict[str, str] | None) -> str:
-    """`urls` says where `load()` finds the `weights` and the `manifest`."""
-    files = urls and {
-        key: Code(f"new URL({literal(url)}, import.meta.url)") for key, url in urls.items()
-    }
+def model_text(graph: Graph, target: Target, store: Store) -> str:
+    """The definition of `MODEL`. Writing it shows `store` each constant."""
     names = FileNames(graph)
     return f"""\
-// Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
-//
-//   const model = await load();
-//   const outputs = await model.run({{ name: {{ data, shape }} }});
-
-const FILES = {literal(files)};
-
 const MODEL = {{
 {interface.definitions(graph, names)}
   define(builder, dims) {{
     const v = Object.create(null);
 {Calls(names, target, store).body(graph)}  }},
 }};
+"""
 
+
+def module_text(graph: Graph, target: Target, model: str, files: Files | None) -> str:
+    """`model` is from `model_text`, and `files` says where `load()` finds its weights."""
+    return f"""\
+// Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
+//
+//   const model = await load();
+//   const outputs = await model.run({{ name: {{ data, shape }} }});
+
+const FILES = {files.text(graph) if files else literal(None)};
+
+{model}
 {bundled(HERE / "runtime" / "api.js")}
 export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES);
 export {{ WeightsFile }};
@@ -44,10 +46,3 @@ export {{ WeightsFile }};
 
 def declarations_text(graph: Graph) -> str:
     return f"{interface.declarations(graph)}\n{(HERE / 'module.d.ts').read_text('utf-8')}"
-
-
-def urls_from(folder: Path, weights: Path, manifest: Path) -> dict[str, str]:
-    def url(path: Path) -> str:
-        return quote(Path(os.path.relpath(path, folder)).as_posix())
-
-    return {"weights": url(weights), "manifest": url(manifest)}

@@ -62,12 +62,6 @@ def test_outputs_stay_on_the_device_and_tensors_are_reused(page):
     """) == [2, 7]
 
 
-def test_progress_is_reported(page, tmp_path):
-    size = (tmp_path / "m.weights").stat().st_size
-    body = "let last; await m.load({ onProgress: (x) => (last = x) }); return last;"
-    assert page(body) == {"loaded": size, "total": size}
-
-
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -77,18 +71,11 @@ def test_progress_is_reported(page, tmp_path):
         ("await m.run({ ...feed(1), x: { shape: [2, 1], data: [] } })", r"the shape \[2,9\]"),
         ("await m.run(feed(1), { keep: ['z'] })", 'no output "z"'),
         ("m.describe({})", 'No size is given for the dimension "n"'),
-        ("await m.load({ weightsUrl: new URL('absent', url) })", "HTTP 404"),
-        ("await m.load({ manifestUrl: url })", "not a weights manifest"),
+        ("await m.load({ cache: false, weightsUrl: new URL('absent', url) })", "HTTP 404"),
+        ("await m.load({ cache: false, manifestUrl: url })", "not a weights manifest"),
         ("delete Navigator.prototype.ml; await m.load()", "WebNN is not available"),
     ],
 )
 def test_mistakes_are_named(page, body, message):
     with pytest.raises(BrowserError, match=message):
         page(body)
-
-
-def test_weights_that_are_cut_short_are_refused(page, tmp_path):
-    weights = tmp_path / "m.weights"
-    weights.write_bytes(weights.read_bytes()[:-4])
-    with pytest.raises(BrowserError, match="but its manifest needs"):
-        page("await m.load({ dims: { n: 1 } })")

@@ -9,14 +9,23 @@ import { WebnnBackend } from "./webnn.js";
 import { WeightsFile } from "./weights.js";
 
 /**
- * @typedef {import("./webnn.js").WebnnOptions & {
- *   dims?: Dims, weightsUrl?: string | URL, manifestUrl?: string | URL, onProgress?: any
+ * @typedef {import("./webnn.js").WebnnOptions & import("./weights.js").WeightsOptions & {
+ *   dims?: Dims
  * }} LoadOptions
  */
 
+/** @type {(work: Promise<unknown>, signal?: AbortSignal) => Promise<unknown>} */
+const unlessAborted = (work, signal) =>
+  new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+    signal?.throwIfAborted();
+  });
+
 /**
  * @param {ModelSpec} spec
- * @param {{weights: URL, manifest: URL} | null} files where the weights are, unless inline
+ * @param {import("./weights.js").Files | null} files where the weights are, unless inline
  * @param {typeof Model} Kind
  */
 export function apiFor(spec, files, Kind = Model) {
@@ -26,20 +35,16 @@ export function apiFor(spec, files, Kind = Model) {
    */
   async function load(options = {}) {
     const lease = await useContext(options);
-    let model;
+    let model, weights;
     try {
-      const weights =
-        files &&
-        (await WeightsFile.open(
-          options.weightsUrl ?? files.weights,
-          options.manifestUrl ?? files.manifest,
-          options,
-        ));
+      weights = files && (await WeightsFile.of(files, options));
       model = new Kind(spec, new WebnnBackend(spec, weights, options, lease), weights);
       const canBuild = options.dims || !spec.dimensions.length;
-      await Promise.all([weights?.downloaded(), canBuild && model.prepare(options.dims)]);
+      const work = Promise.all([weights?.downloaded(), canBuild && model.prepare(options.dims)]);
+      await unlessAborted(work, options.signal);
       return model;
     } catch (error) {
+      weights?.stop(error);
       if (model) model.destroy();
       else lease.letGo();
       throw error;
@@ -69,7 +74,17 @@ export function apiFor(spec, files, Kind = Model) {
     describe: (dims) => spec.ports(checkedDims(spec, dims)),
 
     /** @type {(context: MLContext, weights?: WeightsFile, dims?: Dims, options?: {}) => Promise<MLGraph>} */
-    buildGraph: async (context, weights, dims, options = {}) =>
-      build(context, spec, weights, checkedDims(spec, dims), { ...options, isForCaller: true }),
+    async buildGraph(context, weights, dims, options = {}) {
+      const sizes = checkedDims(spec, dims);
+      const built = build(context, spec, weights, sizes, { ...options, isForCaller: true });
+      // If the weights are not this module's, that is the error to report.
+      const [check] = await Promise.allSettled([weights?.check(files?.digest), built]);
+      if (check.status === "fulfilled") return built;
+      built.then(
+        (graph) => graph.destroy(),
+        () => {},
+      );
+      throw check.reason;
+    },
   };
 }

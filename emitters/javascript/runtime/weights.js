@@ -1,79 +1,202 @@
-// @ts-nocheck
-// The weights file.
+// A model's weights: downloaded or found in the browser's storage, and checked against its digest.
 
-async function fetchOrFail(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`Cannot download ${url}: HTTP ${response.status}.`);
-  return response;
+import { HEADER_BYTES, digestInHeader, digestOf } from "./digest.js";
+import { Download, fetchManifest, shownUrl } from "./download.js";
+import { findStored, store } from "./store.js";
+
+/**
+ * @typedef {import("./download.js").Address} Address
+ * @typedef {import("./download.js").Manifest} Manifest
+ * @typedef {import("./download.js").DownloadOptions} DownloadOptions
+ * @typedef {DownloadOptions & {
+ *   weightsUrl?: Address | Address[], manifestUrl?: Address, cache?: boolean | string
+ * }} WeightsOptions
+ * @typedef {{name: string, digest?: string, weights: URL | URL[], manifest: URL}} Files
+ */
+
+/** @type {(what: string, found: string | undefined, wanted: string | undefined) => void} */
+function checkDigest(what, found, wanted) {
+  if (found && wanted && found !== wanted) {
+    throw new Error(
+      `${what} is damaged or from another conversion: its digest is ${found.slice(0, 8)}, not ` +
+        `${wanted.slice(0, 8)}. Serve the files that were written together.`,
+    );
+  }
+}
+
+/**
+ * Only a synchronous request reads a Blob without waiting, and it gives only text.
+ * @param {Blob} blob
+ */
+function readAtOnce(blob) {
+  const url = URL.createObjectURL(new Blob([" ", blob])); // so that no byte-order mark comes first
+  const request = new XMLHttpRequest();
+  request.open("GET", url, false);
+  request.overrideMimeType("text/plain; charset=x-user-defined");
+  request.send();
+  URL.revokeObjectURL(url);
+  const text = request.responseText;
+  return new Uint8Array(blob.size).map((_, i) => text.charCodeAt(i + 1)).buffer;
 }
 
 /** A weights file and its manifest. */
 export class WeightsFile {
-  #received;
-  #download = Promise.resolve();
-  #nextChunk;
+  #content;
+  #name = "The weights file";
+  /** @type {Download | undefined} */
+  #download;
+  /** @type {Promise<unknown> | undefined} */
+  #ready;
+  /** @type {Promise<string> | string | undefined} */
+  #digest; // of the content
 
-  constructor(buffer, manifest) {
-    this.buffer = buffer;
+  /**
+   * @param {ArrayBuffer | Blob} content
+   * @param {Manifest} manifest
+   */
+  constructor(content, manifest) {
+    this.#content = content;
     this.manifest = manifest;
-    this.#received = buffer.byteLength;
   }
 
-  /** Downloads both files. */
+  /**
+   * Downloads both files.
+   * @type {typeof WeightsFile.open}
+   */
   static async load(weightsUrl, manifestUrl, options) {
     const weights = await WeightsFile.open(weightsUrl, manifestUrl, options);
     await weights.downloaded();
     return weights;
   }
 
-  /** Starts the download. A graph can be built from the result while the rest arrives. */
-  static async open(weightsUrl, manifestUrl, { onProgress } = {}) {
-    const [response, manifest] = await Promise.all([
-      fetchOrFail(weightsUrl),
-      fetchOrFail(manifestUrl).then((reply) => reply.json().catch(() => null)),
-    ]);
-    if (manifest?.format !== "wg-weights-manifest" || manifest.version !== 1) {
-      throw new Error(`${manifestUrl} is not a weights manifest of version 1.`);
+  /**
+   * Starts the download. A graph can be built from the result while the rest arrives.
+   * @param {Address | Address[]} weightsUrl
+   * @param {Address} manifestUrl
+   * @param {DownloadOptions & {digest?: string}} options
+   * @returns {Promise<WeightsFile>}
+   */
+  static async open(weightsUrl, manifestUrl, options = {}) {
+    const manifest = await fetchManifest(manifestUrl, options.signal);
+    checkDigest(shownUrl(manifestUrl), manifest.digest, options.digest);
+    const digest = options.digest ?? manifest.digest;
+    const download = new Download(weightsUrl, manifest, options);
+    const weights = new WeightsFile(download.buffer, manifest);
+    weights.#download = download;
+    weights.#name = download.url;
+    try {
+      checkDigest(download.url, digestInHeader(await weights.read(0, HEADER_BYTES)), digest);
+    } catch (error) {
+      weights.stop(error);
+      throw error;
     }
-    const ends = Object.values(manifest.tensors).map((x) => x.byteOffset + x.byteLength);
-    const total = ends.reduce((a, b) => Math.max(a, b), 0);
-    const weights = new WeightsFile(new ArrayBuffer(total), manifest);
-    weights.#download = weights.#receive(response, onProgress);
-    weights.#download.catch(() => {}); // it is reported to whoever waits for bytes
+    weights.#finishWith(Promise.all([download.done, weights.check(digest)]));
     return weights;
   }
 
-  async #receive(response, onProgress) {
-    const bytes = new Uint8Array(this.buffer);
-    const reader = response.body.getReader();
-    this.#received = 0;
-    while (this.#received < bytes.length) {
-      const { value, done } = await (this.#nextChunk = reader.read());
-      if (done) {
-        throw new Error(
-          `${response.url} has ${this.#received} bytes, but its manifest needs ${bytes.length}.`,
-        );
-      }
-      const chunk = value.subarray(0, bytes.length - this.#received);
-      bytes.set(chunk, this.#received);
-      this.#received += chunk.length;
-      onProgress?.({ loaded: this.#received, total: bytes.length });
+  /**
+   * A module's own weights. They come from the store if they can, and leave the page's memory.
+   * @param {Files} files
+   * @param {WeightsOptions} options
+   */
+  static async of(files, options) {
+    const { weightsUrl = files.weights, manifestUrl = files.manifest, cache = true } = options;
+    const key = cache ? files.digest : undefined;
+    const found = key && (await findStored(key));
+    if (found) {
+      options.onProgress?.({ loaded: found.content.size, total: found.content.size });
+      const stored = new WeightsFile(found.content, found.manifest);
+      stored.#digest = key; // checked before it was stored
+      return stored;
     }
+    const { digest } = files;
+    const weights = await WeightsFile.open(weightsUrl, manifestUrl, { ...options, digest });
+    const names = cache === true ? modelNames(files, weightsUrl) : [String(cache)];
+    weights.#finishWith(weights.downloaded().then(() => weights.#moveOut(key, names)));
+    return weights;
   }
 
-  downloaded() {
-    return this.#download;
+  /** @param {Promise<unknown>} work */
+  #finishWith(work) {
+    this.#ready = work;
+    work.catch(() => {}); // it is reported to whoever waits for the download
   }
 
-  /** A view of one tensor's bytes, as soon as they have arrived. */
+  /**
+   * Every built graph has its own copy, so this one goes where the browser can keep it on disk.
+   * @param {string | undefined} key
+   * @param {string[]} names
+   */
+  async #moveOut(key, names) {
+    let content = new Blob([this.#content]);
+    if (key) {
+      await store(key, content, this.manifest, names);
+      const found = await findStored(key);
+      // Another page may have stored the same tensors in another layout.
+      if (found && JSON.stringify(found.manifest) === JSON.stringify(this.manifest))
+        content = found.content;
+    }
+    // A Blob that the browser had no room for shows it only when it is read.
+    const isWhole = await content
+      .slice(-1)
+      .text()
+      .then(
+        () => true,
+        () => false,
+      );
+    if (isWhole) [this.#content, this.#download] = [content, undefined];
+  }
+
+  /**
+   * Ends the download, if it is under way.
+   * @param {unknown} reason
+   */
+  stop(reason) {
+    this.#download?.stop(reason);
+  }
+
+  /** Waits until all has arrived and has been checked. */
+  async downloaded() {
+    await this.#ready;
+  }
+
+  /**
+   * Rejects unless the content has this digest. An insecure page cannot hash, and trusts it.
+   * @param {string} [digest]
+   */
+  async check(digest) {
+    if (!digest || !crypto.subtle) return;
+    this.#digest ??= digestOf(this.manifest, (start, end) => this.read(start, end));
+    checkDigest(this.#name, await this.#digest, digest);
+  }
+
+  /**
+   * A range of the file, or all of it, as soon as it has arrived. Do not write to it.
+   * @param {number} start
+   * @param {number} end
+   */
+  async read(start = 0, end = Number.MAX_SAFE_INTEGER) {
+    await this.#download?.arrived(start, end);
+    const content = this.#content;
+    if (content instanceof Blob)
+      return new Uint8Array(await content.slice(start, end).arrayBuffer());
+    return new Uint8Array(content, start, Math.min(end, content.byteLength) - start);
+  }
+
+  /**
+   * One tensor's bytes.
+   * @param {string} name
+   */
   async bytes(name) {
     const { byteOffset, byteLength } = this.getSlice(name);
-    while (this.#received < byteOffset + byteLength) {
-      await Promise.race([this.#download, this.#nextChunk]);
-    }
-    return new Uint8Array(this.buffer, byteOffset, byteLength);
+    return this.read(byteOffset, byteOffset + byteLength);
   }
 
+  get buffer() {
+    return this.#content instanceof Blob ? readAtOnce(this.#content) : this.#content;
+  }
+
+  /** @param {string} name */
   getSlice(name) {
     if (!Object.hasOwn(this.manifest.tensors, name)) {
       throw new Error(`The manifest has no tensor "${name}". Is it from another conversion?`);
@@ -81,12 +204,29 @@ export class WeightsFile {
     return this.manifest.tensors[name];
   }
 
+  /** @param {string} name */
   getData(name) {
     const { byteOffset, byteLength } = this.getSlice(name);
-    return this.buffer.slice(byteOffset, byteOffset + byteLength);
+    const data = this.#content.slice(byteOffset, byteOffset + byteLength);
+    return data instanceof Blob ? readAtOnce(data) : data;
   }
 
   getTensorNames() {
     return Object.keys(this.manifest.tensors);
   }
+}
+
+/**
+ * What stays the same from one version of a model to the next: the URL of its weights or, where a
+ * bundler names files by their content, their folder with the name that conversion gave the model.
+ * @param {Files} files
+ * @param {Address | Address[]} weightsUrl
+ */
+function modelNames(files, weightsUrl) {
+  const { protocol, href, origin, pathname } = new URL(
+    [weightsUrl].flat()[0],
+    globalThis.location?.href,
+  );
+  if (protocol === "data:" || protocol === "blob:") return [files.name];
+  return [href, origin + pathname.replace(/[^/]*$/, files.name)];
 }

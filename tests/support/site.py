@@ -1,0 +1,58 @@
+"""A localhost server for a folder, which records requests and can be made unreliable."""
+
+import mimetypes
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+
+class Site(ThreadingHTTPServer):
+    """`limit(name, start)` says after how many bytes an answer breaks off, if at all."""
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.folder, self.origin = folder, f"http://localhost:{self.server_port}"
+        self.requests = []  # (name, first byte)
+        self.limit = lambda name, start: None
+        self.knows_ranges = True
+        self.stalls = False  # whether an answer that breaks off stays open
+        self.hung_up = threading.Event()  # set when a client leaves one that is open
+        self.cache_control = "no-store"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A client that leaves in the middle of an answer is no error."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        site, name = self.server, unquote(urlsplit(self.path).path)[1:]
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        site.requests.append((name, start))
+        path = site.folder / name
+        if name and not path.is_file():
+            self.send_error(404)
+            return
+        data = path.read_bytes() if name else b""
+        sent = data[start:] if site.knows_ranges else data
+        self.send_response(200 if len(sent) == len(data) else 206 if sent else 416)
+        if 0 < len(sent) < len(data):
+            self.send_header("Content-Range", f"bytes {start}-{len(data) - 1}/{len(data)}")
+        self.send_header("Content-Type", mimetypes.guess_type(name)[0] or "text/html")
+        self.send_header("Content-Length", len(sent))
+        self.send_header("Cache-Control", site.cache_control)
+        self.end_headers()
+        limit = site.limit(name, start)
+        self.wfile.write(sent[:limit])
+        if limit is not None and site.stalls:
+            try:
+                self.rfile.read()
+            finally:
+                site.hung_up.set()
+
+    def log_message(self, *_):
+        pass
