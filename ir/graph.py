@@ -194,6 +194,9 @@ class Graph:
         self.inner_dimensions: list[Dimension] = []  # those that no input has
         self.opsets: dict[str, int] = {}  # by the prefix of `Node.op`
         self.metadata: dict[str, str] = {}
+        # Only to be shown: where the model was read from, and what it claims its outputs are.
+        self.file_name = ""
+        self.declared_types: dict[str, str] = {}
         # How the model's interface differs from the graph's:
         self.removed_inputs: list[str] = []
         self.original_types: dict[str, str] = {}  # such as bool, by input or output name

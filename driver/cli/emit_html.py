@@ -19,7 +19,7 @@ def emit_html(arguments: Namespace) -> None:
     from webnn_graph.frontends.base import FRONTENDS
 
     path = arguments.graph
-    page = graph_page(FRONTENDS.get(path.suffix.lower(), FRONTENDS[".webnn"])(path))
+    page = graph_page(FRONTENDS.get(path.suffix.lower(), FRONTENDS[".webnn"])(path), path.name)
     if arguments.output:
         with Staging([path]) as files:
             files.write_text(arguments.output, page)

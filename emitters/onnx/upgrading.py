@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 import onnx
-from onnx import helper, version_converter
+from onnx import helper
 
 from webnn_graph.emitters.onnx.editing import rename_values
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.formats.naming import Identifiers
 from webnn_graph.ir.graph import Node
-from webnn_graph.ir.onnx.protobuf.exporting import opsets_to_proto, schema_of, type_to_proto
+from webnn_graph.ir.onnx.protobuf.exporting import (
+    in_opset,
+    schema_of,
+)
 
 
 def upgraded(
@@ -19,19 +22,15 @@ def upgraded(
     old, new = schema_of(node.op, opsets), schema_of(node.op, {**opsets, "onnx": opset})
     if not old or not new or old.since_version == new.since_version or node.subgraphs:
         return [proto]  # control flow has only ever gained types
-    inputs = {name: x.type for name, x in zip(proto.input, node.inputs, strict=True) if x}
-    outputs = {name: x.type for name, x in zip(proto.output, node.outputs, strict=True) if name}
-    ports = [[type_to_proto(type, name) for name, type in x.items()] for x in (inputs, outputs)]
-    alone = helper.make_graph([proto], "node", ports[0], ports[1])
-    model = helper.make_model(alone, opset_imports=opsets_to_proto(opsets))
+    ports = zip([*proto.input, *proto.output], [*node.inputs, *node.outputs], strict=True)
     try:
-        graph = version_converter.convert_version(model, opset).graph
-    except (RuntimeError, version_converter.ConvertError) as error:
+        graph = in_opset(proto, {name: x.type for name, x in ports if x}, opsets, opset)
+    except Unsupported as error:
         raise Unsupported(
             f"{node} cannot stand beside WebNN operators in ONNX ({error}). Lower it first."
         ) from None
     constants = [helper.make_node("Constant", [], [x.name], value=x) for x in graph.initializer]
     nodes = [*constants, *graph.node]
-    added = (x for converted in nodes for x in converted.output if x and x not in outputs)
+    added = (x for converted in nodes for x in converted.output if x and x not in proto.output)
     rename_values(nodes, {x: names.fresh(x) for x in added})
     return nodes

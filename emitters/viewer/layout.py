@@ -25,12 +25,9 @@ class Layout(NamedTuple):
 
 def lay_out(sources: Sequence[Sequence[int]]) -> Layout:
     """`sources[i]` are the boxes that box `i` reads, all of them earlier."""
-    depths: list[int] = []
-    for own in sources:
-        depths.append(1 + max((depths[x] for x in own), default=0))
-    order = _near_their_readers(sources, depths)
+    depths = _depths(sources)
     layout, top = Layout({}, {}), 0
-    for band in _bands(order, sources):
+    for band in _bands(reading_order(sources), sources):
         placed = _lay_out_band(len(band), _routed_edges(band, sources, depths))
         # The band hangs below the lowest box that it reads.
         links = (
@@ -45,8 +42,16 @@ def lay_out(sources: Sequence[Sequence[int]]) -> Layout:
     return layout
 
 
-def _near_their_readers(sources: Sequence[Sequence[int]], depths: list[int]) -> list[int]:
+def _depths(sources: Sequence[Sequence[int]]) -> list[int]:
+    depths: list[int] = []
+    for own in sources:
+        depths.append(1 + max((depths[x] for x in own), default=0))
+    return depths
+
+
+def reading_order(sources: Sequence[Sequence[int]]) -> list[int]:
     """An order in which a box comes just before its first reader, and an end after its source."""
+    depths = _depths(sources)
     read = {x for own in sources for x in own}
     ends = sorted((i for i in range(len(sources)) if i not in read), key=depths.__getitem__)
     places: dict[int, int] = {}
@@ -62,15 +67,20 @@ def _near_their_readers(sources: Sequence[Sequence[int]], depths: list[int]) -> 
     return sorted(places, key=places.__getitem__)
 
 
-def _bands(order: list[int], sources: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Cut where the fewest values are alive."""
+def values_alive(order: list[int], sources: Sequence[Sequence[int]]) -> list[int]:
+    """How many values cross a cut just before each place in the order."""
     places = {box: place for place, box in enumerate(order)}
     last_readers = {source: places[box] for box in order for source in sources[box]}
     changes = [0] * (len(order) + 1)
     for source, last in last_readers.items():
         changes[places[source] + 1] += 1
         changes[last + 1] -= 1
-    alive = list(accumulate(changes))
+    return list(accumulate(changes))
+
+
+def _bands(order: list[int], sources: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Cut where the fewest values are alive."""
+    alive = values_alive(order, sources)
     start = 0
     while len(order) - start > 2 * BAND:
         stop = min(range(start + BAND, start + 2 * BAND), key=alive.__getitem__)

@@ -86,22 +86,26 @@ class Dumps(Observer):
 
 
 class Pages(Observer):
-    """Writes the viewer's page with a step for each pass; after a failure, for those before it."""
+    """Writes the viewer's page with a step for each pass, up to one that is refused."""
 
     def __init__(self, path: Path, sources: Collection[Path]) -> None:
         from webnn_graph.emitters.viewer.page import Page
 
-        self.path, self.sources, self.page = path, sources, Page(path.stem)
+        self.path, self.sources, self.page = path, sources, Page()
 
     def started(self, pipeline: Pipeline, graph: Graph, context: Context) -> None:
+        self.title = graph.file_name or self.path.name
         self.page.add_step(IMPORT, graph)
 
     def after_pass(self, step: Step, graph: Graph) -> None:
         self.page.add_step(step.name, graph)
 
+    def failed(self, step: Step, graph: Graph, error: Error) -> None:
+        self.page.add_step(step.name, graph, error)
+
     def finished(self) -> None:
         with Staging(self.sources) as files:
-            files.write_text(self.path, self.page.html())
+            files.write_text(self.path, self.page.html(self.title))
 
 
 class Prints(Observer):

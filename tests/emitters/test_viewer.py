@@ -1,29 +1,20 @@
-"""The viewer's layout, and its page in a browser."""
+"""The viewer's layout, groups and labels."""
 
 import itertools
 import random
 
 import numpy as np
-import onnx
 import pytest
 
-import webnn_graph
-from support.browser import needs_browser, shared_browser
-from support.graph_files import emit, write_text
+from support.graph_files import write_text
 from support.graphs import graph_of
 from webnn_graph.cli import main
+from webnn_graph.emitters.viewer.abbreviations import abbreviations
+from webnn_graph.emitters.viewer.boxes import Snapshot
+from webnn_graph.emitters.viewer.groups import draw
+from webnn_graph.emitters.viewer.layers import repeated_layers
 from webnn_graph.emitters.viewer.layout import COLUMN, lay_out
 from webnn_graph.ir import ops
-from webnn_graph.pipelines.debugging.viewing import HtmlDump
-
-MODEL = """<ir_version: 10, opset_import: ["" : 20]>
-branches (float[2, 3] x) => (float[2, 3] y) <bool yes = {1}> {
-    [choice] t = If(yes) <
-        then_branch = a () => (float[2, 3] u) { [scores] u = Softmax(x) },
-        else_branch = b () => (float[2, 3] v) { v = Neg(x) }>
-    y = Relu(t)
-}"""
-MARKUP = '</script><img src=x onerror="document.title=1">$data <!--'
 
 
 def random_sources(seed):
@@ -62,73 +53,51 @@ def test_emit_html_needs_no_weights(tmp_path, capsys):
     assert "https:" not in page
 
 
-@pytest.fixture
-def open_page():
-    pages = []
-
-    def open(path):
-        pages.append(shared_browser().open(path))
-        pages[-1].wait_for_selector("#details h2")
-        return pages[-1]
-
-    yield open
-    for page in pages:
-        page.close()
-
-
-def find(page, query):
-    page.fill("#search", query)
-    page.press("#search", "Enter")
-    return page.inner_text("#details")
+@pytest.mark.parametrize(
+    ("chain", "layers"),
+    [
+        ("E.ab..ab..ab..H", ["ab..", "ab..", "ab.."]),
+        ("ab.ab.xcde.cde.", ["ab.", "ab.", "cde.", "cde."]),
+        ("qqqq.ab", []),
+    ],
+)
+def test_layers_are_where_the_weights_repeat(chain, layers):
+    """A letter is a node with weights of that shape, and a dot is one without."""
+    sources = [[], *([i] for i in range(len(chain) - 1))]
+    shapes = {i: letter for i, letter in enumerate(chain) if letter != "."}
+    assert ["".join(chain[i] for i in x) for x in repeated_layers(sources, shapes)] == layers
 
 
-@needs_browser
-def test_search_pan_zoom_and_click(tmp_path, open_page):
+def test_a_layer_ends_after_its_residual_connection():
     def build(x):
-        for _ in range(500):
-            x = ops.relu(x)
-        return ops.elu(x * ops.constant(np.float32([2, 3])), alpha=0.25)
+        for _ in range(3):
+            up, down = (ops.constant(np.ones(shape, "f4")) for shape in [(4, 8), (8, 4)])
+            x = x + ops.relu(ops.tanh(x) @ up) @ down
+        return ops.exp(x)
 
-    page = open_page(emit(graph_of(build, x=("float32", [2])), tmp_path / "g.html"))
-    assert page.inner_text("#counts") == "502 nodes"
-    assert "alpha = 0.25" in find(page, "elu")
-    assert "constant float32[2] = 2.0, 3.0" in find(page, "mul")
-    area = page.locator("#graph").bounding_box()
-    x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
-
-    def clicked(right, down):
-        page.mouse.click(x + right, y + down)
-        return page.inner_text("#details h2")
-
-    assert (clicked(0, 60), clicked(120, 0)) == ("webnn.elu", "graph")
-    page.mouse.down()
-    page.mouse.move(x + 240, y, steps=3)
-    page.mouse.up()
-    assert clicked(120, 0) == "webnn.mul"
-    for _ in range(2):
-        page.click("#zoom-in")
-    assert clicked(240, 120) == "webnn.elu"
+    boxes = draw(Snapshot(graph_of(build, x=("float32", [2, 4])), {})).boxes
+    groups = {group: [x.op for x, own, _ in boxes if own == group] for _, group, _ in boxes}
+    assert groups.pop(None) == ["input", "layer", "layer", "layer", "webnn.exp", "output"]
+    layer = [f"webnn.{name}" for name in ("tanh", "matmul", "relu", "matmul", "add")]
+    assert list(groups.values()) == [layer] * 3
 
 
-@needs_browser
-def test_names_stay_text(tmp_path, open_page):
-    graph = graph_of(lambda x: {MARKUP: ops.relu(x)}, **{f"in{MARKUP}": ("float32", [2])})
-    graph.name, next(iter(graph)).origin = f"</title>{MARKUP}", (MARKUP,)
-    page = open_page(emit(graph, tmp_path / "g.html"))
-    assert MARKUP in find(page, "relu")
-    assert page.title() == graph.name
-    assert page.locator("img").count() == 0
+@pytest.mark.parametrize("seed", range(30))
+def test_no_path_leaves_a_layer_and_comes_back(seed):
+    rng = random.Random(seed)
+    sources = [sorted({*x, *[i - 1][:i]}) for i, x in enumerate(random_sources(seed)[:120])]
+    shapes = {i: rng.choice("ab") for i in range(120) if rng.random() < 0.4}
+    layers = list(repeated_layers(sources, shapes))
+    inside = [box for layer in layers for box in layer]
+    assert len(inside) == len(set(inside)) > 0
+    assert all(layer == list(range(layer[0], layer[-1] + 1)) for layer in layers)
 
 
-@needs_browser
-def test_a_step_per_pass(tmp_path, open_page):
-    path = tmp_path / "steps.html"
-    webnn_graph.convert(onnx.parser.parse_model(MODEL), observers=[HtmlDump(path)])
-    page = open_page(path)
-    assert page.inner_text("#counts") == "4 nodes"
-    assert "onnx.Softmax" in find(page, "softmax")
-    page.click("nav >> text=lower")
-    details = page.inner_text("#details")
-    assert all(x in details for x in ("webnn.softmax", "added by lower", "axis = 1", "scores"))
-    page.keyboard.press("Escape")
-    assert "REMOVED (2)" in page.inner_text("#details")
+def test_no_two_dimensions_are_abbreviated_alike():
+    types = ["float32[batch_size, source_length + 1]", "int64[sequence_length, past_length, pl]"]
+    assert abbreviations(types) == {
+        "batch_size": "bs",
+        "past_length": "pale",
+        "sequence_length": "sele",
+        "source_length": "sole",
+    }

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import (
+    ELEMENT_TYPES,
     element_type,
     import_sparse_tensor,
     import_tensor,
@@ -77,6 +78,8 @@ def import_model(proto: onnx.ModelProto, path: Path | None = None) -> Graph:
     imports = [x for function in proto.functions for x in function.opset_import]
     graph.opsets = _opsets([*imports, *proto.opset_import])
     graph.metadata = {str(entry.key): str(entry.value) for entry in proto.metadata_props}
+    graph.file_name = path.name if path else ""
+    graph.declared_types = {str(x.name): _declared_type(x.type) for x in proto.graph.output}
     scope = _Scope(_Model(path, functions), graph)
     _import_graph(proto.graph, scope)
     _type_inputs(graph, proto.graph.input)
@@ -206,6 +209,14 @@ def _attribute(proto: onnx.AttributeProto, scope: _Scope) -> Any:
     if kind == SPARSE_TENSOR:
         return import_sparse_tensor(proto.sparse_tensor, scope.model.path)
     raise Unsupported(f"the attribute {proto.name!r} is of a kind that is not supported")
+
+
+def _declared_type(proto: onnx.TypeProto) -> str:
+    """As text, with `?` for what is left open."""
+    declared = proto.tensor_type
+    sizes = (x.dim_value if x.dim_value > 0 else x.dim_param or "?" for x in declared.shape.dim)
+    shape = f"[{', '.join(map(str, sizes))}]" if declared.HasField("shape") else ""
+    return ELEMENT_TYPES.get(declared.elem_type, "?") + shape
 
 
 def _type_inputs(graph: Graph, declarations: Iterable[onnx.ValueInfoProto]) -> None:
