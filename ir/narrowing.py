@@ -26,7 +26,7 @@ class Narrowing(NamedTuple):
     """What it takes to compute a graph in int32."""
 
     bounds: dict[Value, int]  # the greatest magnitude, for each input that needs less than int32's
-    overflow: Value | None  # a value that may not fit int32, whatever the bounds
+    overflow: Node | None  # a node whose values may not fit int32, whatever the bounds
 
 
 def narrowing(graph: Graph) -> Narrowing:
@@ -41,7 +41,7 @@ def narrowing(graph: Graph) -> Narrowing:
     while overflow := first_overflow(wide, {x: _within(x, n) for x, n in bounds.items()}, "int32"):
         causes = [x for x in _sources(overflow) if bounds.get(x, 0) > LEAST_USEFUL_BOUND]
         if not causes:
-            return Narrowing({}, overflow)
+            return Narrowing({}, overflow.producer or next(iter(overflow.users)))
         widest = max(bounds[x] for x in causes)
         bounds |= {x: widest // 2 for x in causes if bounds[x] == widest}
     return Narrowing({x: bound for x, bound in bounds.items() if bound < 2**31}, None)

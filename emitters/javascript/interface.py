@@ -17,7 +17,6 @@ ARRAY_TYPES = {
 
 def definitions(graph: Graph, names: FileNames) -> str:
     bounds, overflow = narrowing(graph)
-    needs_int64 = overflow and str(overflow.producer or overflow)
 
     def port(value: Value, name: str, original: str) -> dict[str, object]:
         entry = {"name": name, "onnxName": original, "dataType": value.dtype, "shape": value.shape}
@@ -32,7 +31,7 @@ def definitions(graph: Graph, names: FileNames) -> str:
     return f"""\
   dimensions: {block((_dimension(x, graph) for x in free_first), depth=2)},
   constraints: (dims) => {block(map(_constraint, graph.constraints), depth=2)},
-  needsInt64: {literal(needs_int64)},
+  needsInt64: {literal(overflow and str(overflow))},
   ports: (dims) => ({{
     inputs: {block(inputs, depth=3)},
     outputs: {block(outputs, depth=3)},

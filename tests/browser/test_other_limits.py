@@ -47,6 +47,7 @@ GRAPHS = {
     "integer padding": (lambda x: ops.relu(ops.pad(x, [0, 1], [2, 0], 7)), NUMBERS),
     "long division": (lambda x: [x / 7, ops.cumulativeSum(x, axis=1) - 1], NUMBERS * 1000),
     "a scatter": (ops.scatterND, floats(19), NUMBERS[..., None], floats(2, 3)),
+    "rank 6 at the edge": (lambda x: [x + 1, x > 0], integers(-9, 9, *[2] * 6, dtype="int64")),
     "rank 6 within": (
         lambda x: ops.flatten(ops.transpose(ops.reshape(x, [2] * 6), [5, 3, 1, 4, 2, 0]) * 2),
         floats(8, 8),
@@ -138,7 +139,11 @@ def test_a_kept_tensor_is_checked_too(mac, tmp_path):
     [
         ("(float[2] x) => (y) { y = Cast<to = 7>(x) }", "cast 'y' may not fit int32"),
         ("(int32[2] x) => (y) { y = ReduceProd(x) }", "'reduceProduct'"),
-        ("(float[64] x) => (y) <int64[6] s = {2, 2, 2, 2, 2, 2}> { y = Reshape(x, s) }", '"y"'),
+        ("(int64[2] x) => (y) <int64 c = {1099511627776}> { y = Min(x, c) }", "min 'y' may not"),
+        (
+            "(float[1, 2, 2, 2, 2, 2] x, int64[6] i) => (y) { y = GatherND(x, i) }",
+            "no gatherND of so high a rank",
+        ),
     ],
 )
 def test_what_cannot_adapt_is_named(text, message, mac, tmp_path):

@@ -38,6 +38,14 @@ export class Limits {
   }
 
   /**
+   * `shape`, or a flat one if its rank is too high.
+   * @param {readonly number[]} shape
+   */
+  storedShape(shape) {
+    return shape.length > this.table.input.rankRange.max ? [product(shape)] : shape;
+  }
+
+  /**
    * Whether the input must keep to a bound, for nothing that is computed from it to overflow.
    * @param {Partial<Port>} port
    */
@@ -87,7 +95,7 @@ export function adaptingBuilder(context, limits) {
 }
 
 class Adapter {
-  /** @type {Set<MLOperand>} the results of reshapes to too high a rank, which are kept flat */
+  /** @type {Set<MLOperand>} the operands of too high a rank, which are kept flat */
   flattened = new Set();
 
   /**
@@ -101,8 +109,11 @@ class Adapter {
 
   /** @type {(name: string, descriptor: Descriptor) => MLOperand} */
   input(name, { dataType, shape }) {
-    const stored = this.builder.input(name, { dataType: this.limits.stored(dataType), shape });
-    return this.converted(stored, this.limits.computed(dataType));
+    const { builder, limits } = this;
+    return this.shaped(shape, (fit) => {
+      const stored = builder.input(name, { dataType: limits.stored(dataType), shape: fit });
+      return this.converted(stored, limits.computed(dataType));
+    });
   }
 
   /** @type {(descriptor: Descriptor, data: ArrayBufferView) => MLOperand} */
@@ -129,10 +140,10 @@ class Adapter {
 
   /** @param {Record<string, MLOperand>} outputs */
   build(outputs) {
-    const stored = Object.entries(outputs).map(([name, x]) => {
-      this.checkRank(x, `the output "${name}"`);
-      return [name, this.converted(x, this.limits.stored(x.dataType))];
-    });
+    const stored = Object.entries(outputs).map(([name, x]) => [
+      name,
+      this.converted(x, this.limits.stored(x.dataType)),
+    ]);
     return this.builder.build(Object.fromEntries(stored));
   }
 
@@ -141,7 +152,9 @@ class Adapter {
    * @type {(method: string, ...args: any[]) => any}
    */
   call(method, ...args) {
-    for (const x of args.flat()) this.checkRank(x, method);
+    if (args.flat().some((x) => this.flattened.has(x))) {
+      throw new TypeError(`This browser has no ${method} of so high a rank.`);
+    }
     if (args[2]?.outputDataType) {
       args[2] = { ...args[2], outputDataType: this.limits.computed(args[2].outputDataType) };
     }
@@ -174,15 +187,9 @@ class Adapter {
    * @type {(shape: readonly number[], make: (shape: readonly number[]) => MLOperand) => MLOperand}
    */
   shaped(shape, make) {
-    if (shape.length <= this.limits.table.reshape.output.rankRange.max) return make(shape);
-    const flat = make([product(shape)]);
-    this.flattened.add(flat);
-    return flat;
-  }
-
-  /** @type {(x: MLOperand, user: string) => void} */
-  checkRank(x, user) {
-    if (this.flattened.has(x))
-      throw new TypeError(`The rank of ${user} is too high for this browser.`);
+    const fit = this.limits.storedShape(shape);
+    const operand = make(fit);
+    if (fit !== shape) this.flattened.add(operand);
+    return operand;
   }
 }

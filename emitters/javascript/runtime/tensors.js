@@ -8,11 +8,11 @@ const MOST_RESIZERS = 32;
 const MOST_SPARE_SHAPES = 64;
 
 /**
- * The shape that WebNN knows the tensor by.
+ * The shape that the tensor has room for. One of too high a rank is stored flat.
  * @param {MLTensor} tensor
  * @returns {readonly number[]}
  */
-const capacityOf = (tensor) => Reflect.get(MLTensor.prototype, "shape", tensor);
+const capacityOf = (tensor) => tensor.capacity ?? Reflect.get(MLTensor.prototype, "shape", tensor);
 
 /** @type {(tensor: MLTensor, shape: readonly number[]) => MLTensor} */
 export const withShape = (tensor, shape) =>
@@ -41,9 +41,13 @@ export class Tensors {
   async take({ dataType, shape }, readable = true) {
     const spare = this.#spare.get(kindOf(dataType, shape, readable))?.pop();
     if (spare) return withShape(spare, shape);
-    const stored = { dataType: this.limits.stored(dataType), shape, readable, writable: true };
-    const tensor = await this.context.createTensor(stored);
-    return Object.defineProperty(tensor, "dataType", { value: dataType });
+    const stored = {
+      dataType: this.limits.stored(dataType),
+      shape: this.limits.storedShape(shape),
+    };
+    const tensor = await this.context.createTensor({ ...stored, readable, writable: true });
+    Object.defineProperties(tensor, { dataType: { value: dataType }, capacity: { value: shape } });
+    return withShape(tensor, shape);
   }
 
   /** @param {MLTensor} tensor */

@@ -51,6 +51,8 @@ interface MLGraph {
 }
 interface MLTensor extends Descriptor {
   readonly readable: boolean;
+  /** Ours, on the tensors that we made. */
+  readonly capacity?: readonly number[];
   destroy(): void;
 }
 declare const MLTensor: { prototype: MLTensor; new (): MLTensor };
