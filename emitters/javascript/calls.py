@@ -12,6 +12,7 @@ from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length
+from webnn_graph.ir.webnn.movement import SIZE_CHECK
 
 SPELLED_OUT = 8  # constants of up to this many elements are written as numbers
 
@@ -35,7 +36,10 @@ class Calls:
         for value in graph.inputs:
             self._assign(self._variable(value), f"builder.input({literal(self._names[value])})")
         for node in graph:
-            self._call(node)
+            if node.origin == SIZE_CHECK:  # the module checks sizes itself, so these just pass on
+                self._assign(self._variable(node.output), self._operand(node.operands[0]))
+            else:
+                self._call(node)
         outputs = literal([self._operand(x) for x in graph.end.operands])
         return "".join(f"    {line};\n" for line in [*self._lines, f"return {outputs}"])
 

@@ -26,6 +26,7 @@ from webnn_graph.ir.operator import OPERATORS, Operator
 from webnn_graph.ir.sizes import Expr
 from webnn_graph.ir.tensors import FileTensor, Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, WEBNN_TYPES, is_float
+from webnn_graph.ir.webnn.movement import SIZE_CHECK
 
 MAX_INLINE_BYTES = 1024
 REMEDY = "Run a pipeline with the passes lower and legalize, for the target webnn or rustnn."
@@ -107,7 +108,7 @@ class _Describer:
         return Declaration(dataType=_dtype(value), shape=list(map(self.sizes.declare, value.shape)))
 
     def _statement(self, node: Node) -> Statement:
-        if not node.op.startswith("webnn."):
+        if not node.op.startswith(("webnn.", "core.shape")):
             raise Unsupported(f"{node} is not a WebNN operator. {REMEDY}")
         operator = OPERATORS[node.op]
         positional = len(node.inputs)
@@ -120,6 +121,8 @@ class _Describer:
             options |= self._options(operator, node)
         except Error as error:
             raise Unsupported(f"{node}: {error}") from None
+        if node.origin == SIZE_CHECK and operator.name == "scatterElements":
+            (options["label"],) = SIZE_CHECK  # rustnn names the node that fails by its label
         results = [self.names[x] for x in node.outputs]
         if node.origin:
             self.origins[results[0]] = list(node.origin)

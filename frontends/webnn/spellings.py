@@ -10,12 +10,14 @@ import numpy as np
 from webnn_graph.frontends.webnn.calls import Call, checked_options
 from webnn_graph.frontends.webnn.constants import stored_tensor
 from webnn_graph.ir import ops
+from webnn_graph.ir.arithmetic import ACTIVE_BUILDER
 from webnn_graph.ir.errors import InvalidGraph, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Expr, Size, maximum, minimum
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.ir.types import MAX_RANK, WEBNN_TYPES, broadcast_shapes, product
+from webnn_graph.ir.webnn import movement
 
 POOLS = ("averagePool2d", "maxPool2d", "l2Pool2d")
 OPERATOR_NAMES = {
@@ -70,6 +72,8 @@ def _apply(function: Callable[..., Value], call: Call) -> Value:
 
 
 def _shape(input: Value) -> Value:
+    if ACTIVE_BUILDER.get().origin == movement.SIZE_CHECK:  # it must not trust the declaration
+        return movement.shape(input)
     return ops.constant(np.array(input.shape, object), "int64")
 
 

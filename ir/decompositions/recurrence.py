@@ -4,12 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.sequences import reverse_within, take_in_each
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import OPERATORS
 
 Activation = Callable[[Value], Value]
 State = Sequence[Value]  # the hidden state, then an LSTM's cell state
+Initial = Sequence[Value | None]  # the states of all directions; None stands for zeros
 Step = Callable[[Value, State], State]  # takes the projected input of one time step
+
+SATURATED = 2.0**15  # far beyond what trained weights add to a gate, and within float16
 
 
 class Weights(NamedTuple):
@@ -89,7 +93,7 @@ def lstm_step(
 def unroll(
     x: Value,
     weights: Weights,
-    initial: Sequence[Value | None],
+    initial: Initial,
     direction: str,
     step_for: Callable[[Weights, int], Step],
     lengths: Value | None = None,
@@ -101,7 +105,7 @@ def unroll(
     """
     steps, batch, size = int(x.shape[0]), x.shape[1], weights.recurrent.shape[2]
     results = []
-    for index, way in enumerate(["forward", "backward"] if direction == "both" else [direction]):
+    for index, way in enumerate(_ways(direction)):
         own = weights.of_direction(index)
         step, projected = step_for(own, index), _affine(own.input, own.bias)(x)
         state: State = [
@@ -119,6 +123,56 @@ def unroll(
             state = new
         results.append([*state, ops.stack([sequence[time] for time in range(steps)], 0)])
     return [ops.stack(parts, -3) for parts in zip(*results, strict=True)]
+
+
+def _ways(direction: str) -> list[str]:
+    return ["forward", "backward"] if direction == "both" else [direction]
+
+
+def within_lengths(
+    layer: Callable[[Value, Weights, Initial, str], list[Value]],
+    x: Value,
+    weights: Weights,
+    initial: Initial,
+    direction: str,
+    lengths: Value,
+) -> list[Value]:
+    """What `unroll` gives with `lengths`, from a `gru` or `lstm` that runs over all steps.
+
+    Each direction runs forward, the backward one on sequences reversed within their lengths.
+    The final hidden state is read from the sequence.
+    """
+    lengths = ops.cast(lengths, "int32")
+    steps = ops.along(ops.arange(x.shape[0], "int32"), 0, 3)
+    is_live = steps < ops.along(lengths, 1, 3)
+    last_steps = ops.unsqueeze(ops.max(lengths - 1, 0), 1)
+
+    def in_order(y: Value, way: str) -> Value:
+        if way == "forward":
+            return y
+        return ops.move_axis(reverse_within(ops.move_axis(y, 0, 1), lengths), 0, 1)
+
+    results = []
+    for index, way in enumerate(_ways(direction)):
+        own = Weights._make(y and ops.narrow(y, 0, index, 1) for y in weights)
+        states = [y and ops.narrow(y, 0, index, 1) for y in initial]
+        inputs = ops.where(is_live, in_order(x, way), 0)
+        if len(initial) == 2:
+            inputs, own = _with_cell_held(inputs, own, is_live)
+        _, *cell, sequence = layer(inputs, own, states, "forward")
+        sequence = ops.where(is_live, ops.squeeze(sequence, 1), 0)
+        hidden = ops.squeeze(take_in_each(ops.move_axis(sequence, 0, 1), last_steps, 1), 1)
+        results.append([hidden, *(ops.squeeze(y, 0) for y in cell), in_order(sequence, way)])
+    return [ops.stack(parts, -3) for parts in zip(*results, strict=True)]
+
+
+def _with_cell_held(x: Value, weights: Weights, is_live: Value) -> tuple[Value, Weights]:
+    """One more input feature, which past the end shuts the input gate and opens the forget gate."""
+    size = int(weights.recurrent.shape[2])
+    by_gate = {"i": -SATURATED, "o": 0, "f": SATURATED, "g": 0}
+    column = [[[push] for push in by_gate.values() for _ in range(size)]]
+    extended = ops.concat([weights.input, ops.constant(column, x.dtype)], 2)
+    return ops.concat([x, ops.cast(~is_live, x.dtype)], 2), weights._replace(input=extended)
 
 
 def decompose(

@@ -1,5 +1,6 @@
 """Computes sizes as tensors, with no operator that reads a shape."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add, mul
 
@@ -27,30 +28,31 @@ def tensor_of_sizes(content: Tensor) -> Value:
 def _element(number: Number, dtype: str) -> Value:
     if isinstance(number, Ratio):
         return _element(number.numerator, dtype) / number.denominator
-    return (
-        ops.cast(_size(number), dtype)
-        if isinstance(number, Expr)
-        else ops.constant([number], dtype)
-    )
+    if isinstance(number, Expr):
+        return ops.cast(size_as_vector(simplify(number), _counted), dtype)
+    return ops.constant([number], dtype)
 
 
-def _size(size: Size) -> Value:
-    """An int64 vector of one element."""
-    size = simplify(size)
+def _counted(dimension: Atom) -> Value:
+    return ops.reduceSum(ops.full([dimension.size], 1, "int64"), keepDimensions=True)
+
+
+def size_as_vector(size: Size, measure: Callable[[Atom], Value]) -> Value:
+    """An int64 vector of one element. `measure` gives such a vector for each dimension."""
     if isinstance(size, int):
         return ops.constant([size], "int64")
     terms = []
     for monomial, factor in size.terms.items():
-        scale = [_size(factor)] if factor != 1 or not monomial else []
-        terms.append(reduce(mul, [*map(_atom, monomial), *scale]))
+        scale = [ops.constant([factor], "int64")] if factor != 1 or not monomial else []
+        terms.append(reduce(mul, [*(_atom(x, measure) for x in monomial), *scale]))
     total: Value = reduce(add, terms)
     return total
 
 
-def _atom(atom: Atom) -> Value:
+def _atom(atom: Atom, measure: Callable[[Atom], Value]) -> Value:
     if not isinstance(atom, Call):
-        return ops.reduceSum(ops.full([atom.size], 1, "int64"), keepDimensions=True)
-    left, right = _size(atom.left), _size(atom.right)
+        return measure(atom)
+    left, right = size_as_vector(atom.left, measure), size_as_vector(atom.right, measure)
     if atom.function != "//":
         return ops.min(left, right) if atom.function == "min" else ops.max(left, right)
     if lower_bound(atom.left) >= 0 and lower_bound(atom.right) >= 1:

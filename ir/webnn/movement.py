@@ -185,3 +185,16 @@ def iota(*, length: Size, dataType: str = "int64") -> TensorType:
 
 
 iota.evaluator(lambda length, dataType: np.arange(length))
+
+
+# The origin of the nodes with which a graph checks the sizes of its own inputs.
+SIZE_CHECK = ("input sizes outside the graph's bounds or constraints",)
+
+
+@operator(Trait.SHAPE_BLIND, dialect="core")
+def shape(input: Value) -> TensorType:
+    """The sizes that a tensor really has. It is rustnn's, not WebNN's, and serves to check them."""
+    return TensorType("int64", (input.rank,))
+
+
+shape.evaluator(lambda x: x.shape)

@@ -18,6 +18,7 @@ limits:
   where: {trueValue falseValue output: float int32 uint32 int64 int8 uint8}
 
 quirks:
+  - unclamped-indices
   - no-packed-constants
   - no-recurrent-operators
   - drops-optional-operands
@@ -29,9 +30,11 @@ quirks:
   - options-are-float32
   - reduces-in-float64
   - quantize-overflows
-  # Each of these three builds nodes that an earlier one must see.
+  # Each of these builds nodes that an earlier one must see.
   - dynamic-sizes
   - declared-sizes
+  - zero-copies-a-size
   - dynamic-sizes
+  - unchecked-sizes
   - limits
   - lost-shapes

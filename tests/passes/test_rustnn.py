@@ -12,6 +12,7 @@ from support.legalized import assert_legalizes, declared, legalized, operators_o
 from webnn_graph import Error
 from webnn_graph.ir import ops
 from webnn_graph.ir.types import numpy_type, with_size
+from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
 from webnn_graph.pipelines.targets import load_target
 
 RUSTNN = load_target("rustnn")
@@ -204,6 +205,11 @@ def after_subsampling(x):
     return frames + ops.narrow(weights(10, 4), 0, 0, frames.shape[1])
 
 
+def columns_after_the_fourth(x):
+    rest = ops.narrow(x, 1, 4, x.shape[1] - 4)
+    return ops.reshape(rest, (2, 3, rest.shape[1]))
+
+
 CACHE = ("float32", 1, 2, "past", 4), ("float32", 1, 2, "n", 4)
 CASES = {
     "no-recurrent-operators": [recurrent("gru", 3, layout="rzn"), recurrent("lstm", 4)],
@@ -237,6 +243,24 @@ CASES = {
         (lambda x: ops.flatten(x, 1), ("int64", "b", "n", 3)),
         (lambda x: ops.reshape(x, (2, 1, 1, x.shape[2], 2, 2)), CACHE[0]),
     ],
+    "unclamped-indices": [
+        (lambda x: ops.take(x, [15, -15]), ("float32", "n")),
+        (lambda x, i: ops.gatherND(x, i), ("float32", "n", "b"), np.int32([[15, -15]])),
+        (lambda x, i: ops.scatterElements(x, i, weights(1)), ("float32", 3), np.int32([7])),
+    ],
+    "options-are-float32": [
+        (lambda x: ops.pad(x, [1], [1], 2**24 + 1), ("int32", 3)),
+        (lambda x: ops.clamp(x, maxValue=2**24 + 1), np.int32([2**30, 5])),
+    ],
+    "reduces-in-float64": [
+        (lambda x: ops.reduceSum(x) + -(2**60), np.int64([2**60, 1])),
+        (lambda x: ops.reduceProduct(x) + -(3**39), np.int64([3**13] * 3)),
+    ],
+    "zero-copies-a-size": [
+        (lambda x: ops.unsqueeze(ops.narrow(x, 0, 4, x.shape[0] - 4), 0), ("float32", "n", 2)),
+        (columns_after_the_fourth, ("float32", 6, "n")),
+    ],
+    "dynamic-sizes": [(lambda x: x * x.shape[0], ("float32", "n"))],
     "lost-shapes": [(lambda x: readers(ops.elu(x)), IMAGE)],
 }
 EACH_CASE = [
@@ -263,6 +287,20 @@ def test_weights_of_other_widths(check, dtype):
     check(lambda x: x @ quantized(dtype, (5, 8), (5, 2)), IMAGE)
 
 
+def test_4_bit_weights_stay_packed_only_by_their_cure():
+    def stored_bytes(target):
+        graph = declared(lambda x: x @ quantized("int4", (64, 256), (64, 2)), ("float32", 2, 64))
+        return max(x.content.nbytes for x in legalized(graph, target).constants)
+
+    others = tuple(x for x in RUSTNN.quirks if x != "no-packed-constants")
+    assert stored_bytes(RUSTNN) * 2 == stored_bytes(replace(RUSTNN, quirks=others))
+
+
+def test_every_cure_is_shown_to_be_needed():
+    elsewhere = {"no-packed-constants", "unchecked-sizes"}  # above, and in test_size_checks.py
+    assert set(RUSTNN.quirks) == CASES.keys() | elsewhere
+
+
 @pywebnn.needs_pywebnn
 def test_outputs_that_are_inputs_constants_or_each_other(check):
     check(lambda x: [x, x, weights(3), ops.constant(2**40 + 1, "int64")], IMAGE)
@@ -272,7 +310,9 @@ def test_reshapes_around_a_gemm_cancel():
     def build(x):
         return ops.reshape(ops.gemm(ops.flatten(x, 0, 2), weights(4, 3)), (*x.shape[:2], 3))
 
-    assert operators_of(legalized(declared(build, ("float32", "b", "n", 4)), RUSTNN)) == ["matmul"]
+    graph = legalized(declared(build, ("float32", "b", "n", 4)), RUSTNN)
+    remove_size_check(graph)
+    assert operators_of(graph) == ["matmul"]
 
 
 def test_refuses_a_product_of_dimensions_and_names_the_remedies():

@@ -230,7 +230,10 @@ def test_backends_agree(label):
 
 def test_every_operator_has_a_translation_and_a_case():
     assert set(TRANSLATIONS) == set(OPERATORS)
-    assert {f"webnn.{case[0]}" for case in CASES.values()} == set(OPERATORS) - {"core.iota"}
+    assert {f"webnn.{case[0]}" for case in CASES.values()} == set(OPERATORS) - {
+        "core.iota",
+        "core.shape",
+    }
 
 
 def test_sizes_are_computed_from_the_shapes_of_the_inputs():

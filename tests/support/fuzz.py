@@ -27,10 +27,12 @@ from support import browser, pywebnn
 from support.random_models import BOUNDS, RandomModel
 from webnn_graph import pipelines
 from webnn_graph.ir.errors import Unsupported
-from webnn_graph.runtime.errors import BackendError
+from webnn_graph.runtime.errors import BackendError, ContractError
 
 PIPELINES = sorted(path.stem for path in Path(pipelines.__file__).parent.glob("*.yaml"))
-TOLERANCE = 1e-3
+TOLERANCE, FLOAT16_TOLERANCE = 1e-3, 2e-2
+# A converter that refuses everything is never wrong, so this is the greatest share of refusals.
+MOST_REFUSED = {"static": 0.02, "dynamic": 0.35}
 
 
 class Route(NamedTuple):
@@ -57,6 +59,7 @@ ROUTES = {
 class Finding(NamedTuple):
     kind: str  # "right", "refused" or "fault"
     text: str = ""
+    sizes: str = ""  # "static" or "dynamic"
 
 
 def trial(seed, folder, runtime="own"):
@@ -66,15 +69,26 @@ def trial(seed, folder, runtime="own"):
         for fixed in seed % len(case.sizes), None:
             sizes = "dynamic" if fixed is None else "static"
             how = f"{route.target}{route.suffix} {pipeline} {sizes}"
-            for kind, text in _findings(case, route, pipeline, fixed, folder):
-                yield Finding(kind, f"seed {seed}, {how}: {text}")
+            for kind, text, _ in _findings(case, route, pipeline, fixed, folder):
+                yield Finding(kind, f"seed {seed}, {how}: {text}", sizes)
+
+
+def excess_refusals(findings):
+    """A sentence for each kind of sizes at which too much was refused."""
+    complaints = []
+    for sizes, most in MOST_REFUSED.items():
+        kinds = [x.kind for x in findings if x.sizes == sizes]
+        if (refused := kinds.count("refused")) > most * len(kinds):
+            complaints.append(f"{refused} of {len(kinds)} {sizes} trials were refused")
+    return complaints
 
 
 def _findings(case, route, pipeline, fixed, folder):
     """Free sizes may be refused, when converting or when running; fixed ones only by a target."""
-    path = folder / f"model{route.suffix}" if route.suffix else None
+    path = folder / f"as_{route.suffix[1:]}{route.suffix}" if route.suffix else None
     bounds = {name: BOUNDS[name] for name in case.sizes[0]}
     sizes = {"dynamic": True, "max_dims": bounds} if fixed is None else {"dims": case.sizes[fixed]}
+    runs = range(len(case.sizes)) if fixed is None else [fixed]
     try:
         with warnings.catch_warnings(action="ignore"):
             graph = webnn_graph.convert(
@@ -83,14 +97,25 @@ def _findings(case, route, pipeline, fixed, folder):
         graph = route.load(path) if path else graph
     except Exception as error:
         is_limited = route.target != "webnn" and isinstance(error, Unsupported)
-        yield _judged(error, may_refuse=fixed is None or is_limited)
+        yield from [_judged(error, may_refuse=fixed is None or is_limited)] * len(runs)
         return
-    for run in range(len(case.sizes)) if fixed is None else [fixed]:
+    for run in runs:
         try:
-            _compare(route.run(graph, case.inputs[run]), case.outputs[run])
+            _compare(route.run(graph, case.inputs[run]), case.outputs[run], case.wide_outputs[run])
             yield Finding("right")
         except Exception as error:
+            if isinstance(error, pywebnn.PywebnnError):
+                error = _broken_assumption(path, case.inputs[run]) or error
             yield _judged(error, may_refuse=fixed is None, where=f"at {case.sizes[run]}: ")
+
+
+def _broken_assumption(path, inputs):
+    """pywebnn fails with whichever node comes first, so our runtime says if it was meant to."""
+    try:
+        webnn_graph.run(path, inputs, backend="numpy")
+    except ContractError as error:
+        return error
+    return None
 
 
 def _judged(error, may_refuse, where=""):
@@ -100,14 +125,17 @@ def _judged(error, may_refuse, where=""):
     return Finding("refused" if is_refusal and may_refuse else "fault", text)
 
 
-def _compare(actual, expected):
+def _compare(actual, expected, wide):
     for name, wanted in expected.items():
-        assert actual[name].shape == wanted.shape, (
-            f"{name}: {actual[name].shape}, not {wanted.shape}"
-        )
-        np.testing.assert_allclose(
-            actual[name].astype(float), wanted.astype(float), TOLERANCE, TOLERANCE, err_msg=name
-        )
+        found = actual[name].astype(float)
+        assert found.shape == wanted.shape, f"{name}: {found.shape}, not {wanted.shape}"
+        tolerance = TOLERANCE if wanted.dtype.kind == "f" else 0
+        if wanted.dtype == np.float16:
+            tolerance = FLOAT16_TOLERANCE
+            wanted = np.where(
+                np.isclose(found, wide[name], tolerance, tolerance), wide[name], wanted
+            )
+        np.testing.assert_allclose(found, wanted.astype(float), tolerance, tolerance, err_msg=name)
 
 
 def main():
@@ -119,18 +147,22 @@ def main():
     parser.add_argument("--save", type=Path, help="a folder for the models that show faults")
     arguments = parser.parse_args()
     onnxruntime.set_default_logger_severity(4)
-    counts = collections.Counter()
+    everything = []
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(arguments.first, arguments.first + arguments.seeds):
             findings = list(trial(seed, Path(folder), arguments.runtime))
-            counts.update(x.kind for x in findings)
+            everything += findings
             first = {x.kind: x.text for x in reversed(findings)}
             for kind in first.keys() & {"fault", "refused" if arguments.refusals else ""}:
                 print(f"{kind}: {first[kind][:500]}", flush=True)
             if arguments.save and "fault" in first:
                 onnx.save(RandomModel(seed).model, arguments.save / f"{seed}.onnx")
-    print(", ".join(f"{counts[kind]} {kind}" for kind in ("right", "refused", "fault")))
-    return int(counts["fault"] > 0)
+    for sizes in MOST_REFUSED:
+        counts = collections.Counter(x.kind for x in everything if x.sizes == sizes)
+        print(f"{sizes}:", ", ".join(f"{counts[x]} {x}" for x in ("right", "refused", "fault")))
+    complaints = excess_refusals(everything)
+    print(*complaints, sep="\n")
+    return int(bool(complaints) or any(x.kind == "fault" for x in everything))
 
 
 if __name__ == "__main__":

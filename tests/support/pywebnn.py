@@ -12,8 +12,7 @@ import pytest
 
 from webnn_graph.frontends.webnn import read_graph
 from webnn_graph.ir.formats.naming import FileNames
-from webnn_graph.runtime.contracts import ShapeContract
-from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
+from webnn_graph.ir.sizes import Expr, evaluate
 
 VARIABLE = "WEBNN_GRAPH_PYWEBNN_PYTHON"
 needs_pywebnn = pytest.mark.skipif(
@@ -51,16 +50,20 @@ def compute(path, inputs):
 
 
 def run(path, inputs):
-    """Like `webnn_graph.run`: the model's names and types, and the checks that rustnn lacks."""
+    """Like `webnn_graph.run`: the model's names and types. It checks no size."""
     graph = read_graph(Path(path))
     names = FileNames(graph)
-    contract = ShapeContract(input_descriptors(graph), output_descriptors(graph))
-    shapes = contract.output_shapes({x.name: np.shape(inputs[x.name]) for x in graph.inputs})
     feeds = {names.inputs[x.name]: np.asarray(inputs[x.name], x.dtype) for x in graph.inputs}
     answer = {} if all(x.is_empty for x in graph.outputs.values()) else compute(path, feeds)
     outputs = {}
     for name, value in graph.outputs.items():
         # A file cannot hold an output that is always empty.
-        array = np.empty(shapes[name]) if value.is_empty else answer[names.outputs[name]]
+        array = _empty(graph, value, inputs) if value.is_empty else answer[names.outputs[name]]
         outputs[name] = np.asarray(array).astype(graph.original_types.get(name, value.dtype))
     return outputs
+
+
+def _empty(graph, value, inputs):
+    axes = (zip(x.shape, np.shape(inputs[x.name]), strict=True) for x in graph.inputs)
+    sizes = {size.name: n for pairs in axes for size, n in pairs if isinstance(size, Expr)}
+    return np.empty([evaluate(size, sizes) for size in value.shape])

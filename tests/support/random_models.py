@@ -1,6 +1,7 @@
 """Seeded random ONNX models with symbolic sizes.
 
-A model grows by the steps of `random_steps.py`. ONNX Runtime runs each step at every size as it
+A model grows by the steps of `random_steps.py` and `random_extremes.py`.
+ONNX Runtime runs each step at every size as it
 is proposed, which both rejects invalid steps and gives the expected results.
 """
 
@@ -12,6 +13,7 @@ import onnxruntime
 from onnx import ValueInfoProto, helper, numpy_helper
 
 from support.operands import OPTIONS
+from support.random_extremes import EXTREME_STEPS
 from support.random_steps import STEPS
 
 BOUNDS = {"batch": 3, "length": 9, "past": 6}
@@ -20,6 +22,7 @@ INPUT_SHAPES = [
     ["batch", 2, "length", 4], ["batch", 2, "past", 4], ["length"], [3, 4], [4], [],
 ]  # fmt: skip
 MAX_ELEMENTS, MAX_RANK, MAX_MAGNITUDE = 5000, 5, 2000
+EXTREME_SHARE = 0.2
 
 
 class Known(NamedTuple):
@@ -53,7 +56,11 @@ class Rejected(Exception):
 
 
 class RandomModel:
-    """`model`, and for each of `sizes` its `inputs` and `outputs`."""
+    """`model`, and for each of `sizes` its `inputs` and `outputs`.
+
+    `wide_outputs` are as ONNX Runtime gives the float16 ones when it runs the model whole, and so
+    keeps float32 from node to node. Either is right.
+    """
 
     def __init__(self, seed):
         self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
@@ -66,7 +73,9 @@ class RandomModel:
             self._add_input(f"input{index}", is_first=index == 0)
         fed = list(self.pool)
         for _ in range(self.rng.randint(3, 16)):
-            self._try(self.rng.choice(STEPS))
+            self._try(
+                self.rng.choice(EXTREME_STEPS if self.rng.random() < EXTREME_SHARE else STEPS)
+            )
         read = {name for node in self.nodes for name in node.input}
         results = [x for x in self.pool if x.name not in read or self.rng.random() < 0.1]
         self.model = self._model(self.nodes, self.declared, [x.name for x in results])
@@ -74,12 +83,18 @@ class RandomModel:
             [{x.name: x.arrays[run] for x in tensors} for run in range(len(runs))]
             for tensors in (fed, results)
         )
+        self.wide_outputs = self.outputs
+        if any(x.dtype == "float16" for x in results):
+            session = onnxruntime.InferenceSession(self.model.SerializeToString(), OPTIONS)
+            runs = (session.run(None, feed) for feed in self.inputs)
+            self.wide_outputs = [dict(zip(self.outputs[0], x, strict=True)) for x in runs]
         used = {d.dim_param for x in self.declared for d in x.type.tensor_type.shape.dim}
         self.sizes = [{name: n for name, n in run.items() if name in used} for run in self.sizes]
 
     def pick(self, *conditions):
         """A tensor that meets the conditions; more often a recent one."""
-        fitting = [x for x in self.pool if all(condition(x) for condition in conditions)]
+        usable = (x for x in self.pool if x.dtype != "float16")  # its errors would grow
+        fitting = [x for x in usable if all(condition(x) for condition in conditions)]
         if not fitting:
             raise Rejected
         return self.rng.choices(fitting, [1.4**i for i in range(len(fitting))])[0]
@@ -91,12 +106,12 @@ class RandomModel:
         whole = self.numbers.integers(-8, 9, shape)
         return np.asarray(whole / 4 if dtype == "float32" else whole).astype(dtype)
 
-    def node(self, op, *operands, outputs=1, rounds=False, **attributes):
+    def node(self, op, *operands, outputs=1, rounds=False, captures=(), **attributes):
         """Add a node. An operand is a `Known`, None, an array, or (a list of) int64 numbers."""
         names = [self._name_of(x) for x in operands]
         results = [f"{op}/{len(self.nodes)}.{i}" for i in range(outputs)]
         self.nodes.append(helper.make_node(op, names, results, **attributes))
-        fed = {x.name: x for x in operands if isinstance(x, Known)}
+        fed = {x.name: x for x in (*operands, *captures) if isinstance(x, Known)}
         declared = [_declaration(x.name, x.dtype, None) for x in fed.values()]
         model = self._model(self.nodes[-1:], declared, results)
         try:
@@ -156,7 +171,7 @@ def _declaration(name, dtype, shape):
 
 
 def _has_few_bits(array):
-    return not (array[np.isfinite(array)].astype(float) * 256 % 1).any()
+    return not (array[np.isfinite(array)].astype(float) % 2**-8).any()
 
 
 def _is_tame(array):

@@ -108,3 +108,8 @@ def _triangular(site: Site, x: Term, *, upper: bool, diagonal: int) -> Term:
 @translates("iota", dialect="core")
 def _iota(site: Site, *, length: Size, dataType: str) -> Term:
     return site.arange(length)
+
+
+@translates("shape", dialect="core")
+def _shape(site: Site, x: Term) -> Term:
+    return site.writer.node("Shape", [x], ["int64"])[0]

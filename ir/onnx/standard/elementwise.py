@@ -4,15 +4,18 @@ import functools
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.float_sizes import tables_of, whole_size
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
 from webnn_graph.ir.onnx.rules import Argument, is_known, known, rule, rules_by_name, scalar
 from webnn_graph.ir.patterns import uniform_value
-from webnn_graph.ir.types import broadcast_shapes, is_float
+from webnn_graph.ir.types import Array, broadcast_shapes, is_float
 
 SAME_OPERATOR = {
     **{x: x.lower() for x in ("Add", "Sub", "Mul", "Div", "Neg", "Abs", "Sign", "Relu", "Where")},
@@ -22,6 +25,7 @@ SAME_OPERATOR = {
     **{"Less": "lesser", "LessOrEqual": "lesserOrEqual", "GreaterOrEqual": "greaterOrEqual"},
     **{"HardSwish": "hardSwish", "IsNaN": "isNaN"},
 }
+ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "roundEven": np.rint}
 
 
 def _same(name: str, *inputs: Value) -> Value:
@@ -30,7 +34,20 @@ def _same(name: str, *inputs: Value) -> Value:
 
 
 def _rounding(name: str, X: Value) -> Value:
-    return _same(name, X) if is_float(X.dtype) else X
+    if not is_float(X.dtype):
+        return X
+    result = _same(name, X)
+    return result if result.content else _as_sizes(X, ROUNDINGS[name], X.dtype) or result
+
+
+def _as_sizes(x: Value, rounding: Callable[[Array], Array], dtype: str) -> Value | None:
+    """The rounded `x` as a constant of sizes, if it is floating-point arithmetic on sizes."""
+    found = [whole_size(table, rounding) for table in tables_of(x) or ()]
+    if not found or None in found:
+        return None
+    return ops.cast(
+        ops.constant(np.array(found, object).reshape([*map(int, x.shape)]), "int64"), dtype
+    )
 
 
 def _variadic(name: str, *inputs: Value) -> Value:
@@ -71,7 +88,10 @@ def cast_like(
 def _cast(x: Value, dtype: str) -> Value:
     if dtype in SIXTEEN_BIT_TYPES and x.dtype not in (dtype, "bool", "uint8"):
         x = integers.wrapped(ops.cast(x, "int32"), dtype)
-    return ops.cast(x, dtype)
+    result = ops.cast(x, dtype)
+    if dtype in ("int32", "int64") and not result.content:
+        return _as_sizes(x, np.trunc, dtype) or result
+    return result
 
 
 @rule("Mean")

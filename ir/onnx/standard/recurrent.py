@@ -7,7 +7,7 @@ from typing import Any
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import recurrence
-from webnn_graph.ir.decompositions.recurrence import Activation, Step, Weights
+from webnn_graph.ir.decompositions.recurrence import Activation, Initial, Step, Weights
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import is_known, known, rule
@@ -17,6 +17,7 @@ from webnn_graph.ir.webnn.recurrent import GRU_GATES, LSTM_GATES, state_types
 
 DIRECTIONS = {"forward": "forward", "reverse": "backward", "bidirectional": "both"}
 WEBNN_ACTIVATIONS = {"relu", "sigmoid", "tanh"}
+SATURATING = ["sigmoid", "tanh", "tanh"]  # the defaults, whose gates can be forced shut
 # Each function, with the defaults of the parameters that it takes: alpha, then beta.
 ACTIVATIONS: dict[str, tuple[Callable[..., Value], tuple[float, ...]]] = {
     "relu": (lambda x: ops.relu(x), ()),
@@ -49,24 +50,35 @@ class Layer:
 
     @property
     def is_plain(self) -> bool:
-        """Whether WebNN's layers have options for all this."""
-        is_special = self.lengths or self.weights.peephole or self.clip != math.inf
+        """Whether WebNN's layers can compute this."""
+        is_special = self.weights.peephole or self.clip != math.inf
         names = self.names[0]
+        if self.lengths:  # a fixed number of steps is unrolled, which takes any activation
+            is_free = not isinstance(self.x.shape[0], int)
+            return is_free and not is_special and all(x == SATURATING[: len(x)] for x in self.names)
         return not is_special and names == self.names[-1] and set(names) <= WEBNN_ACTIVATIONS
 
-    def built_with(self, layer: Operator, *operands: Value | None, **options: Any) -> list[Value]:
-        results = layer.results(
-            self.x,
-            *operands,
-            *self.initial,
-            steps=self.x.shape[0],
-            hiddenSize=int(self.weights.recurrent.shape[2]),
-            returnSequence=True,
-            direction=self.direction,
-            activations=self.names[0],
-            **options,
-        )
-        return self._outputs(results)
+    def built_with(self, layer: Operator, **options: Any) -> list[Value]:
+        """ONNX's outputs, from WebNN's `gru` or `lstm`."""
+
+        def run(x: Value, weights: Weights, initial: Initial, direction: str) -> list[Value]:
+            has_peepholes = "peepholeWeight" in layer.operands
+            return layer.results(
+                x,
+                *(weights if has_peepholes else weights[:-1]),
+                *initial,
+                steps=x.shape[0],
+                hiddenSize=int(weights.recurrent.shape[2]),
+                returnSequence=True,
+                direction=direction,
+                activations=self.names[0],
+                **options,
+            )
+
+        operands = self.x, self.weights, self.initial, self.direction
+        if self.lengths:
+            return self._outputs(recurrence.within_lengths(run, *operands, self.lengths))
+        return self._outputs(run(*operands))
 
     def unrolled(self, make_step: Callable[..., Step], **options: Any) -> list[Value]:
         def step_for(weights: Weights, direction: int) -> Step:
@@ -74,12 +86,8 @@ class Layer:
             gates, others = self.activations[direction][:2], self.activations[direction][2:]
             return make_step(weights, [*map(self._clipping, gates), *others], **options)
 
-        *states, sequence = recurrence.unroll(
-            self.x, self.weights, self.initial, self.direction, step_for, self.lengths
-        )
-        if self.lengths:  # an empty sequence ends in 0, not in its initial state
-            states = [ops.where(ops.unsqueeze(self.lengths, 1) > 0, x, 0) for x in states]
-        return self._outputs([*states, sequence])
+        operands = self.x, self.weights, self.initial, self.direction
+        return self._outputs(recurrence.unroll(*operands, step_for, self.lengths))
 
     def _clipping(self, activation: Activation) -> Activation:
         if self.clip == math.inf:
@@ -87,7 +95,10 @@ class Layer:
         return lambda x: activation(ops.clamp(x, minValue=-self.clip, maxValue=self.clip))
 
     def _outputs(self, results: list[Value]) -> list[Value]:
-        outputs = [results[-1], *results[:-1]]
+        *states, sequence = results
+        if self.lengths:  # an empty sequence ends in 0, not in its initial state
+            states = [ops.where(ops.unsqueeze(self.lengths, 1) > 0, x, 0) for x in states]
+        outputs = [sequence, *states]
         return [ops.move_axis(x, -2, 0) for x in outputs] if self.is_batch_first else outputs
 
 
@@ -173,7 +184,7 @@ def gru(
     operands = [x, w, r, b, sequence_lens, None, initial_h]
     layer = read_layer(operands, GRU_GATES, ["sigmoid", "tanh"], **shared)
     if layer.is_plain:
-        return layer.built_with(ops.gru, *layer.weights[:-1], resetAfter=bool(linear_before_reset))
+        return layer.built_with(ops.gru, resetAfter=bool(linear_before_reset))
     return layer.unrolled(recurrence.gru_step, reset_after=bool(linear_before_reset))
 
 
@@ -194,7 +205,7 @@ def lstm(
     operands = [x, w, r, b, sequence_lens, p, initial_h, initial_c]
     layer = read_layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
     if layer.is_plain and not input_forget:
-        return layer.built_with(ops.lstm, *layer.weights)
+        return layer.built_with(ops.lstm)
     return layer.unrolled(
         recurrence.lstm_step, peeps_at_new_cell=True, couples_gates=bool(input_forget)
     )

@@ -6,10 +6,11 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx import rules
-from webnn_graph.ir.onnx.rules import known, opset, rule
+from webnn_graph.ir.onnx.rules import opset, rule
 from webnn_graph.ir.onnx.standard.interpolation import (
     CUBIC_COEFFICIENT,
     LINEAR,
@@ -18,6 +19,7 @@ from webnn_graph.ir.onnx.standard.interpolation import (
     cubic,
     is_inside,
     neighbours,
+    ramp,
 )
 from webnn_graph.ir.onnx.standard.stretching import (
     Stretch,
@@ -51,15 +53,15 @@ class Method(NamedTuple):
     exclude_outside: int = 0
 
     def rounding_for(self, stretch: Stretch) -> str:
-        return self.rounding or ("ceil" if (stretch.given_scale or 1) < 1 else "floor")
+        return self.rounding or ("ceil" if (stretch.fixed_scale() or 1) < 1 else "floor")
 
 
 @rule("Upsample")
 def upsample(
     x: Value, given: Value | None = None, *, mode: str = "nearest", scales: Sequence[float] = ()
 ) -> Value:
-    scales = known(given).ravel().tolist() if given else scales
-    return _resize(x, by_scales(x, range(x.rank), scales), Method(mode))
+    factors = given or ops.constant(scales, "float32")
+    return _resize(x, by_scales(x, range(x.rank), factors), Method(mode))
 
 
 @rule("Resize")
@@ -86,7 +88,7 @@ def resize(
     if sizes and not sizes.is_empty:
         stretches = by_sizes(x, axes, rules.sizes(sizes), keep_aspect_ratio_policy)
     else:
-        stretches = by_scales(x, axes, known(scales).ravel().tolist() if scales else [])
+        stretches = by_scales(x, axes, scales or ops.constant([], "float32"))
     transformation = coordinate_transformation_mode
     method = Method(mode, transformation, nearest_mode, cubic_coeff_a, antialias, exclude_outside)
     if transformation == "tf_crop_and_resize" and roi:
@@ -99,7 +101,16 @@ def _resize(x: Value, stretches: Sequence[Stretch], method: Method) -> Value:
     is_resampling = stretches and all(_is_resampling(stretch, method) for stretch in stretches)
     if is_resampling and (y := _resampled(x, stretches, method.mode)):
         return y
-    return _sampled(x, {s: coordinates(s, method.transformation) for s in stretches}, method)
+    places = {s: coordinates(s, method.transformation) for s in stretches}
+    # ONNX Runtime copies a tensor whose shape stays the same, even if its scales are not quite 1.
+    if any(s.has_own_scale for s in stretches):
+        change = sum(maximum(s.new - s.old, s.old - s.new) for s in stretches)
+        if change == 0:
+            return x
+        if not any(s.factor for s in stretches) and not at_least(change, 1):
+            is_copy = ops.equal(ops.constant(change, "int32"), 0)
+            places = {s: ops.where(is_copy, ramp(s.new), at) for s, at in places.items()}
+    return _sampled(x, places, method)
 
 
 def _crop_and_resize(
@@ -127,7 +138,7 @@ def _is_resampling(stretch: Stretch, method: Method) -> bool:
     )
     if method.mode == "linear":
         is_blurred = method.antialias and not at_least(stretch.new, stretch.old)
-        return is_centred and not is_blurred and (factor is not None or not stretch.given_scale)
+        return is_centred and not is_blurred and (factor is not None or not stretch.has_own_scale)
     if method.mode != "nearest" or factor is None or factor.denominator != 1:
         return False
     rounding = method.rounding_for(stretch)
@@ -161,7 +172,7 @@ def _sampled(x: Value, places: dict[Stretch, Value], method: Method) -> Value:
         for stretch, at in reversed(places.items()):
             rounding = method.rounding_for(stretch)
             require(rounding in ROUNDINGS, f"there is no nearest_mode {rounding!r}")
-            x = ops.take(x, _table(_indices(ROUNDINGS[rounding](at), stretch)), stretch.axis)
+            x = ops.take(x, precomputed(_indices(ROUNDINGS[rounding](at), stretch)), stretch.axis)
         return x
     require(method.mode in ("linear", "cubic"), f"there is no mode {method.mode!r}")
     kernel = LINEAR if method.mode == "linear" else cubic(method.cubic_coefficient)
@@ -179,21 +190,16 @@ def _rounded(x: Value, threshold: float) -> Value:
     return ops.where(x - whole > threshold, whole + 1, whole)
 
 
-def _table(value: Value) -> Value:
-    """As a constant where it is known, so that the graph does not work it out on every run."""
-    return Value.holding(value.content) if value.content else value
-
-
 def _indices(positions: Value, stretch: Stretch) -> Value:
     return ops.cast(clamped(positions, stretch.old), "int32")
 
 
 def _interpolated(x: Value, stretch: Stretch, at: Value, kernel: Kernel, method: Method) -> Value:
-    axis, old, new, _ = stretch
+    axis, old, new = stretch.axis, stretch.old, stretch.new
     antialias, exclude_outside = method.antialias, method.exclude_outside
     radius: Size = kernel.radius
     if antialias:  # shrinking widens the kernel
-        scale = stretch.given_scale or stretch.factor
+        scale = stretch.fixed_scale() or stretch.factor
         wider = math.ceil(kernel.radius / scale) if scale else (radius * old + new - 1) // new
         radius = maximum(radius, wider)
     positions = neighbours(at, radius)
@@ -207,9 +213,12 @@ def _interpolated(x: Value, stretch: Stretch, at: Value, kernel: Kernel, method:
     indices = _indices(positions, stretch)
     weights = ops.reshape(ops.cast(weights, x.dtype), (*weights.shape, *[1] * (x.rank - axis - 1)))
     if not isinstance(radius, int) or 2 * radius > FEW_TAPS:
-        return ops.reduceSum(ops.take(x, _table(indices), axis) * _table(weights), axes=[axis])
+        return ops.reduceSum(
+            ops.take(x, precomputed(indices), axis) * precomputed(weights), axes=[axis]
+        )
     terms = (
-        ops.take(x, _table(ops.select(indices, 0, tap)), axis) * _table(ops.select(weights, 0, tap))
+        ops.take(x, precomputed(ops.select(indices, 0, tap)), axis)
+        * precomputed(ops.select(weights, 0, tap))
         for tap in range(2 * radius)
     )
     return reduce(ops.add, terms)

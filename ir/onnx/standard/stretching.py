@@ -14,10 +14,13 @@ import numpy as np
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.float_sizes import Table, combined, table_of, tables_of, whole_size
+from webnn_graph.ir.onnx.rules import known
 from webnn_graph.ir.onnx.standard.interpolation import ramp
-from webnn_graph.ir.sizes import Size, Undecided, at_least, lower_bound, maximum, upper_bound
-from webnn_graph.ir.sizes.ratio import EXACT_IN_FLOAT32
+from webnn_graph.ir.sizes import Expr, Size, Undecided, at_least, maximum, upper_bound
 from webnn_graph.ir.webnn.checks import check_length
+
+EXACT_DENOMINATOR = 2**12  # scales such as 2 and 1.5, whose products with a size do not round
 
 
 class Stretch(NamedTuple):
@@ -25,15 +28,31 @@ class Stretch(NamedTuple):
     old: Size
     new: Size
     given_scale: float | None = None
+    computed_scale: Value | None = None  # a given scale that varies with the sizes
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether the model gave a scale, which need not be `new / old`."""
+        return bool(self.given_scale or self.computed_scale)
+
+    def fixed_scale(self) -> float | None:
+        """The given scale, for the modes whose form depends on it."""
+        if self.computed_scale:
+            raise Undecided(self.old, self.new)
+        return self.given_scale
 
     @property
     def scale(self) -> Value:
+        if self.computed_scale:
+            return self.computed_scale
         fixed = self.given_scale or self.factor
         return _real(float(fixed)) if fixed else _real(self.new) / self.old
 
     @property
     def factor(self) -> Fraction | None:
         """`new / old`, if it is the same at every size and is the scale."""
+        if self.computed_scale:
+            return None
         guess = Fraction(
             self.given_scale or Fraction(upper_bound(self.new), upper_bound(self.old) or 1)
         )
@@ -44,24 +63,33 @@ def _real(number: Size | float) -> Value:
     return ops.constant(number, "float32")
 
 
-def by_scales(x: Value, axes: Sequence[int], scales: Sequence[float]) -> list[Stretch]:
-    check_length(scales, len(axes), "scales")
-    require(all(0 < scale < math.inf for scale in scales), "scales must be positive and finite")
-    pairs = zip(axes, scales, strict=True)
-    return [Stretch(i, x.shape[i], _scaled(x.shape[i], scale), scale) for i, scale in pairs]
+def by_scales(x: Value, axes: Sequence[int], scales: Value) -> list[Stretch]:
+    """The stretches for scales that are numbers, or floating-point arithmetic on sizes."""
+    if not (tables := tables_of(scales)):
+        known(scales)  # says what it depends on
+    check_length(tables or (), len(axes), "scales")
+    stretches = []
+    for index, (axis, table) in enumerate(zip(axes, tables or (), strict=True)):
+        old, fixed = x.shape[axis], table.constant
+        require(fixed is None or 0 < fixed < math.inf, "scales must be positive and finite")
+        new = _scaled(old, table)
+        computed = None if fixed else ops.narrow(scales, 0, index, 1)
+        stretches.append(Stretch(axis, old, new, fixed, computed))
+    return stretches
 
 
-def _scaled(extent: Size, scale: float) -> Size:
-    """The floor of the product in float32: for a symbolic extent, by a fraction that agrees."""
-    if isinstance(extent, int):
-        return int(np.float32(extent) * np.float32(scale))
-    fraction = Fraction(scale).limit_denominator(1 << 12)
-    if fraction != scale:
-        every = np.arange(lower_bound(extent), min(upper_bound(extent), EXACT_IN_FLOAT32) + 1)
-        floors = np.floor(every.astype(np.float32) * np.float32(scale))
-        if (floors != every * fraction.numerator // fraction.denominator).any():
-            raise Undecided(extent)
-    return extent * fraction.numerator // fraction.denominator
+def _scaled(extent: Size, scale: Table) -> Size:
+    """The floor of the product in float32."""
+    if scale.constant and isinstance(extent, Expr):
+        fraction = Fraction(scale.constant)
+        if fraction.denominator <= EXACT_DENOMINATOR:
+            return extent * fraction.numerator // fraction.denominator
+    size = whole_size(
+        combined(np.multiply, "float32", table_of(extent, "float32"), scale), np.floor
+    )
+    if size is None:
+        raise Undecided(extent, scale.base)
+    return size
 
 
 def by_sizes(x: Value, axes: Sequence[int], sizes: Sequence[Size], policy: str) -> list[Stretch]:
@@ -79,7 +107,7 @@ def by_sizes(x: Value, axes: Sequence[int], sizes: Sequence[Size], policy: str) 
 
 def coordinates(stretch: Stretch, transformation: str) -> Value:
     """Where in the input each element of the output lies."""
-    _, old, new, _ = stretch
+    old, new = stretch.old, stretch.new
     index = ramp(new)
     if transformation == "asymmetric":
         return index / stretch.scale
@@ -90,7 +118,7 @@ def coordinates(stretch: Stretch, transformation: str) -> Value:
         return centres
     if transformation == "pytorch_half_pixel":
         return centres - 0.5 if at_least(new, 2) else ops.where(_real(new) > 1, centres - 0.5, 0)
-    if transformation == "half_pixel_symmetric" and stretch.given_scale:
+    if transformation == "half_pixel_symmetric" and stretch.has_own_scale:
         return _real(old) / 2 * (1 - _real(new) / (stretch.scale * old)) + centres - 0.5
     is_known = transformation in ("half_pixel", "half_pixel_symmetric")
     require(is_known, f"{transformation!r} is unknown, or lacks its roi")
@@ -99,6 +127,6 @@ def coordinates(stretch: Stretch, transformation: str) -> Value:
 
 def cropped_coordinates(stretch: Stretch, start: Value, end: Value) -> Value:
     """Spread from `start` to `end`, which are fractions of the axis."""
-    _, old, new, _ = stretch
+    old, new = stretch.old, stretch.new
     spread = start * (old - 1) + ramp(new) * (end - start) * (old - 1) / maximum(new - 1, 1)
     return ops.where(_real(new) > 1, spread, (start + end) * 0.5 * (old - 1))

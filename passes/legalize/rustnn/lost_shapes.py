@@ -47,6 +47,8 @@ def _is_inferred(node: Node) -> bool:
         return "axis" not in node.attrs
     if node.op == "webnn.where":  # it does not broadcast against the condition
         return node.output.shape in (x.shape for x in node.operands[1:])
+    if node.op == "core.shape":
+        return True
     return node.op in INFERRED and node.attrs.get("axes") != []
 
 

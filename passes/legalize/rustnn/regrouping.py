@@ -1,13 +1,51 @@
-"""`reshape` as a gather, which does not have to name the sizes of its result."""
+"""Reshapes that rustnn cannot be told: of sizes that have no name there, or that may be 0."""
 
 from collections.abc import Sequence
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.constants import precomputed
-from webnn_graph.ir.graph import Value
-from webnn_graph.ir.sizes import Size, simplify
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.sizes import Expr, Size, at_least, equal, simplify
+from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import product, with_size
+from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
+from webnn_graph.passes.rewriting import apply_rewrites, rewrite
+
+
+@graph_quirk("zero-copies-a-size")
+def keep_empty_axes_in_place(graph: Graph, target: Target) -> None:
+    """A size of 0 in rustnn's `newShape` stands for the size that the input has on that axis.
+
+    So the axes that may be empty go to the front, where the reshape leaves them as they are.
+    """
+    resolver = Resolver(graph)
+
+    @rewrite("webnn.reshape")
+    def in_place(node: Node) -> Value | None:
+        x, shape = node.operands[0], node.output.shape
+        if not any(_moves_if_empty(x, shape, axis) for axis in range(len(shape))):
+            return None
+        old, new = _whole_axes(x.shape), _whole_axes(shape)
+        dynamic = [key for key in new if isinstance(key[1], Expr)]
+        if not all(key in old for key in dynamic):
+            return reshape_by_gathering(x, shape, resolver)
+        sources = _first([old[key] for key in dynamic], x.rank)
+        places = _first([new[key] for key in dynamic], len(shape))
+        y = ops.reshape(ops.transpose(x, sources), [shape[axis] for axis in places])
+        return ops.transpose(y, map(places.index, range(len(shape))))
+
+    if graph.dimensions:
+        apply_rewrites(graph, [in_place])
+
+
+def _moves_if_empty(x: Value, shape: Sequence[Size], axis: int) -> bool:
+    stays = axis < x.rank and equal(x.shape[axis], shape[axis])
+    return isinstance(simplify(shape[axis]), Expr) and not stays and not at_least(shape[axis], 1)
+
+
+def _first(axes: list[int], rank: int) -> list[int]:
+    return [*axes, *(axis for axis in range(rank) if axis not in axes)]
 
 
 def reshape_by_gathering(x: Value, shape: Sequence[Size], resolver: Resolver) -> Value | None:
