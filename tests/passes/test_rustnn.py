@@ -241,7 +241,6 @@ CASES = {
         (grouped_attention, *CACHE),
         (after_subsampling, ("float32", "b", 1, "n", 1)),
         (lambda x: ops.flatten(x, 1), ("int64", "b", "n", 3)),
-        (lambda x: ops.reshape(x, (2, 1, 1, x.shape[2], 2, 2)), CACHE[0]),
     ],
     "unclamped-indices": [
         (lambda x: ops.take(x, [15, -15]), ("float32", "n")),
@@ -257,6 +256,7 @@ CASES = {
         (lambda x: ops.reduceProduct(x) + -(3**39), np.int64([3**13] * 3)),
     ],
     "zero-copies-a-size": [
+        (lambda x: ops.reshape(x, (2, 1, 1, x.shape[2], 2, 2)), CACHE[0]),
         (lambda x: ops.unsqueeze(ops.narrow(x, 0, 4, x.shape[0] - 4), 0), ("float32", "n", 2)),
         (columns_after_the_fourth, ("float32", 6, "n")),
     ],
