@@ -2,13 +2,18 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from webnn_graph.conversion import convert_model
+from webnn_graph.conversion import Conversion, convert_model
 from webnn_graph.frontends.base import FRONTENDS
+from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
+
+if TYPE_CHECKING:
+    from webnn_graph.verification.report import Verdict
 from webnn_graph.pipelines.configuration.options import PathLike
 from webnn_graph.sources import os_errors_as_refusals
 
@@ -21,9 +26,33 @@ def convert(model: Any, output: PathLike | None = None, **options: Any) -> Graph
     `emit` says what to write. `webnn_graph.conversion.Options` lists the options.
     """
     conversion = convert_model(model, output, options, fallback=())
-    for message in conversion.context.warnings:
-        warnings.warn(message, stacklevel=2)
+    _warn(conversion, stacklevel=3)
     return conversion.graph
+
+
+def verify(
+    model: Any,
+    output: PathLike | None = None,
+    *,
+    inputs: Mapping[str, Any] | PathLike | None = None,
+    tolerance: float | None = None,
+    browser: PathLike | bool | None = None,
+    reproducer: PathLike | None = None,
+    **options: Any,
+) -> "Verdict":
+    """Convert as `convert` does, and compare the result with ONNX Runtime on the original.
+
+    On a difference it raises an `Error` that names the first wrong node and pass.
+    """
+    from webnn_graph.verification.report import Verification
+
+    lines: list[str] = []
+    verification = Verification(lines.append, inputs, tolerance, browser, reproducer)
+    try:
+        return verification.run(model, output, options, partial(_warn, stacklevel=4))
+    except Error as error:
+        error.args = ("\n".join([str(error), *lines]),)
+        raise
 
 
 def load(path: PathLike) -> Graph:
@@ -41,3 +70,8 @@ def run(
     return webnn_graph.runtime.run(
         graph if isinstance(graph, Graph) else load(graph), inputs, backend
     )
+
+
+def _warn(conversion: Conversion, stacklevel: int) -> None:
+    for message in conversion.context.warnings:
+        warnings.warn(message, stacklevel=stacklevel)

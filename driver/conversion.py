@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from webnn_graph.emitters.base import EMITTERS, Output
 from webnn_graph.emitters.staging import Staging
-from webnn_graph.frontends.dimensions import gather_overrides, sidecar_of
+from webnn_graph.frontends.dimensions import default_overrides, given_overrides, sidecar_of
 from webnn_graph.ir.errors import Error, Option, Remedy
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
@@ -103,8 +103,9 @@ class _Job:
         source_nodes = graph_size(graph)
         self.sources.add(Path(target_name))
         self.sources.update(weight_files(graph))
-        settings = self.settings_for(graph)
-        context = Context(settings, target)
+        warnings: list[str] = []
+        settings = self.settings_for(graph, warnings)
+        context = Context(settings, target, warnings=warnings)
         try:
             run_pipeline(self.pipeline, graph, context, self.observers, self.options.verify_each)
         except PassFailure as failure:
@@ -122,12 +123,14 @@ class _Job:
             results.update(context.results)
         return Conversion(graph, context, source_nodes, [])
 
-    def settings_for(self, graph: Graph) -> Settings:
+    def settings_for(self, graph: Graph, warnings: list[str]) -> Settings:
         """Dimensions in the pipeline file yield to the options, and beat the model's defaults."""
         options, own = self.options, self.given.get("dims", {})
         file = None if options.dims_file is None else Path(options.dims_file)
         piped = {name: (x, self.pipeline.name) for name, x in options.dims.items()}
-        overrides = gather_overrides(own, file, self.path, graph.metadata, piped)
+        chosen = piped | given_overrides(own, file)
+        sidecar = sidecar_of(self.path) if self.path and not chosen else None
+        overrides = default_overrides(graph, sidecar, warnings) | chosen
         return replace(
             options,
             dims={name: value for name, (value, _) in overrides.items()},
@@ -142,6 +145,12 @@ class _Job:
             conversion.context.warnings.append(
                 f"{self.pipeline.name} has no legalize pass, so {path} may hold what "
                 f"{conversion.context.target.name} lacks or gets wrong."
+            )
+        if all(x.type and x.is_empty for x in conversion.graph.end.operands):
+            conversion.context.warnings.append(
+                f"Every output is empty, so {path} has nothing that WebNN can build. Give each "
+                f"dimension at least 1 with {Option('dims')}, or cut the model with "
+                f"{Option('outputs')}."
             )
         options, suffix = self.options, path.suffix.lower()
         names = usual_names(path)

@@ -21,6 +21,7 @@ class Source(NamedTuple):
     graph: Graph
     path: Path | None = None  # which names the outputs and the sidecar
     files: frozenset[Path] = frozenset()  # that its weights were read from
+    onnx_file: Path | None = None  # which holds just this graph
 
 
 def open_source(model: Any, pipeline: Pipeline) -> Source:
@@ -28,8 +29,10 @@ def open_source(model: Any, pipeline: Pipeline) -> Source:
     if isinstance(model, Source):
         return model
     graph = read_model(model)
-    operated = import_model(_after_surgery(model, pipeline)) if pipeline.surgery else graph
-    return Source(operated, path_of(model), weight_files(graph))
+    path, files = path_of(model), weight_files(graph)
+    if pipeline.surgery:
+        return Source(import_model(_after_surgery(model, pipeline)), path, files)
+    return Source(graph, path, files, path if path and _is_onnx(path) else None)
 
 
 def read_model(model: Any) -> Graph:
@@ -69,6 +72,10 @@ def os_errors_as_refusals() -> Iterator[None]:
         raise Error(f"{error.filename}: {error.strerror}" if error.filename else error) from error
 
 
+def _is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx" or path.suffix.lower() not in FRONTENDS
+
+
 def _as_proto(model: Any) -> Any:
     if type(model).__module__.startswith("onnx_graphsurgeon"):
         import onnx_graphsurgeon
@@ -87,7 +94,7 @@ def _after_surgery(model: Any, pipeline: Pipeline) -> Any:
     import onnx_graphsurgeon
 
     path = path_of(model)
-    if path and FRONTENDS.get(path.suffix.lower(), FRONTENDS[".onnx"]) is FRONTENDS[".onnx"]:
+    if path and _is_onnx(path):
         proto = onnx.load(path, format="protobuf")
     elif path or isinstance(model, str | Graph):
         raise Error(f"{pipeline.name} has `surgery`, which edits only ONNX models. Give it one.")

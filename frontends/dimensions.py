@@ -4,39 +4,51 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from webnn_graph.ir.errors import Error, Option
+from webnn_graph.ir.errors import Error, Option, suggestion
+from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.sizes import checked_size
 
 WRAPPER = "freeDimensionOverrides"
 Overrides = dict[str, tuple[int, str]]  # name -> value and source
 
 
-def gather_overrides(
-    given: Mapping[str, int],
-    file: Path | None,
-    model_path: Path | None,
-    metadata: Mapping[str, str],
-    from_pipeline: Overrides | None = None,
-) -> Overrides:
-    overrides = (from_pipeline or {}) | (_from_file(file) if file else {})
-    overrides |= _checked(given, str(Option("dims")))
-    if not overrides and model_path and (sidecar := sidecar_of(model_path)).exists():
-        overrides = _from_file(sidecar)
-    for key, text in metadata.items():
-        if key.lower() == WRAPPER.lower():
-            overrides = _from_json(text, "model metadata") | overrides
+def given_overrides(given: Mapping[str, int], file: Path | None) -> Overrides:
+    """Those that the user gave, by name or in a file."""
+    from_file = _checked(_parsed(file.read_bytes(), str(file)), str(file)) if file else {}
+    return from_file | _checked(given, str(Option("dims")))
+
+
+def default_overrides(graph: Graph, sidecar: Path | None, warnings: list[str]) -> Overrides:
+    """Those in the model's metadata, and over them those in its sidecar.
+
+    Both may serve several models, so a key that this one has no use for is only a warning.
+    """
+    texts: list[tuple[str | bytes, str]] = [
+        (text, "model metadata")
+        for key, text in reversed(graph.metadata.items())
+        if key.lower() == WRAPPER.lower()
+    ]
+    if sidecar and sidecar.exists():
+        texts.append((sidecar.read_bytes(), str(sidecar)))
+    names = [x.name for x in graph.dimensions] if texts else []
+    spellings = {*names, *(name.lower() for name in names)}
+    overrides: Overrides = {}
+    for text, source in texts:
+        for key, size in _parsed(text, source).items():
+            if key in spellings:
+                overrides |= _checked({key: size}, source)
+            else:
+                hint = suggestion(key, names)
+                warnings.append(f"{source}: the model has no dimension {key!r}.{hint}")
     return overrides
 
 
 def sidecar_of(model_path: Path) -> Path:
+    """The file beside a model that may hold its dimensions."""
     return model_path.parent / f"{model_path.stem}.dims.json"
 
 
-def _from_file(path: Path) -> Overrides:
-    return _from_json(path.read_bytes(), str(path))
-
-
-def _from_json(text: str | bytes, source: str) -> Overrides:
+def _parsed(text: str | bytes, source: str) -> dict[str, object]:
     try:
         sizes = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -45,7 +57,7 @@ def _from_json(text: str | bytes, source: str) -> Overrides:
         sizes = sizes.get(WRAPPER, sizes)
     if not isinstance(sizes, dict):
         raise Error(f'{source}: dimension overrides must be an object such as {{"batch_size": 1}}')
-    return _checked(sizes, source)
+    return sizes
 
 
 def _checked(sizes: Mapping[str, object], source: str) -> Overrides:

@@ -201,6 +201,8 @@ class Graph:
         self.removed_inputs: list[str] = []
         self.original_types: dict[str, str] = {}  # such as bool, by input or output name
         self.aliases: dict[str, str] = {}  # a name in the file that was read -> the model's
+        self.port_origins: dict[str, str] = {}  # a renamed input or output -> the model's name
+        self.added_outputs: list[str] = []
 
     @property
     def outputs(self) -> dict[str, Value]:

@@ -96,7 +96,7 @@ def reason_blocked(node: Node, graph: Graph) -> Error | None:
     except UnknownType:
         return None
     except Unresolved as error:
-        return _explained(error, graph)
+        return _explained(error, node, graph)
     except Error as error:
         return error
     if all(x.type for x in node.operands):
@@ -106,9 +106,10 @@ def reason_blocked(node: Node, graph: Graph) -> Error | None:
     return None
 
 
-def _explained(error: Unresolved, graph: Graph) -> Error | None:
+def _explained(error: Unresolved, node: Node, graph: Graph) -> Error | None:
     """Names the inputs or dimensions that keep an argument from being known."""
     argument = error.value
+    inner = {x for body in node.subgraphs for x in body.walk()}  # their results get no types
     inputs, dimensions, seen, pending = [], [], {argument}, [argument]
     while pending:
         value = pending.pop()
@@ -118,10 +119,14 @@ def _explained(error: Unresolved, graph: Graph) -> Error | None:
         elif value in graph.inputs:
             inputs.append(value.name)
         elif value.producer and not value.content:
-            if value.type is None:
+            if value.type is None and value.producer not in inner:
                 return None
-            pending += (x for x in value.producer.operands if x not in seen)
-            seen.update(value.producer.operands)
+            read = value.producer.reads
+            if value.producer.op in ("onnx.Shape", "onnx.Size") and read[0].type:
+                dimensions += dimensions_of(read[0].shape)
+                continue
+            pending += (x for x in read if x not in seen)
+            seen.update(read)
     if inputs:
         return Error(
             f"{error}, but depends on the data of input {', '.join(map(repr, inputs))}.",

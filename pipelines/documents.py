@@ -69,21 +69,25 @@ def as_document(value: Any, location: str) -> Entry:
     return Entry(str(value) if isinstance(value, Path) else value, location)
 
 
-def read_document(path: Path) -> Entry:
-    """The entries of a YAML file."""
+def read_document(path: Path, may_repeat: bool = False) -> Entry:
+    """The entries of a YAML file. Where keys `may_repeat`, the last one counts."""
     try:
-        return parse_document(path.read_text(encoding="utf-8-sig"), str(path))
+        return parse_document(path.read_text(encoding="utf-8-sig"), str(path), may_repeat)
     except UnicodeDecodeError:
         raise Error(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def parse_document(text: str, source: str) -> Entry:
+def parse_document(text: str, source: str, may_repeat: bool = False) -> Entry:
     """The entries of YAML text. `source` names it in messages."""
     try:
         _check_extent(text, source)
         loader = yaml.CSafeLoader(text)
         root = loader.get_single_node()
-        return _entry(root, root, loader, source) if root else Entry(None, f"{source}:1")
+        return (
+            _Reader(loader, source, may_repeat).entry(root, root)
+            if root
+            else Entry(None, f"{source}:1")
+        )
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Error(f"{source}:{line}: not valid YAML: {error.problem}.") from None
@@ -116,23 +120,28 @@ def _too_large(source: str, line: int) -> Error:
     )
 
 
-def _entry(
-    node: yaml.Node, label: yaml.Node, loader: yaml.CSafeLoader, source: str, depth: int = 0
-) -> Entry:
-    """`label` gives the line: for a value in a mapping, it is the key."""
-    location = f"{source}:{label.start_mark.line + 1}"
-    if depth > MAX_DEPTH:
-        raise _too_large(source, label.start_mark.line)
-    if isinstance(node, yaml.SequenceNode):
-        return Entry([_entry(x, x, loader, source, depth + 1) for x in node.value], location)
-    if not isinstance(node, yaml.MappingNode):
-        return Entry(loader.construct_object(node, deep=True), location)
-    fields: dict[str, Entry] = {}
-    for key, value in node.value:
-        entry = _entry(value, key, loader, source, depth + 1)
-        if not isinstance(key, yaml.ScalarNode):
-            raise entry.error("a key must be plain text.")
-        if key.value in fields:
-            raise entry.error(f"{key.value!r} is given twice. Keep one.")
-        fields[key.value] = entry
-    return Entry(fields, location)
+class _Reader(NamedTuple):
+    loader: yaml.CSafeLoader
+    source: str
+    may_repeat: bool
+
+    def entry(self, node: yaml.Node, label: yaml.Node, depth: int = 0) -> Entry:
+        """`label` gives the line: for a value in a mapping, it is the key."""
+        location = f"{self.source}:{label.start_mark.line + 1}"
+        if depth > MAX_DEPTH:
+            raise _too_large(self.source, label.start_mark.line)
+        if isinstance(node, yaml.SequenceNode):
+            return Entry([self.entry(x, x, depth + 1) for x in node.value], location)
+        if not isinstance(node, yaml.MappingNode):
+            return Entry(self.loader.construct_object(node, deep=True), location)
+        if self.may_repeat:
+            self.loader.flatten_mapping(node)  # `<<` puts another mapping's keys first
+        fields: dict[str, Entry] = {}
+        for key, value in node.value:
+            entry = self.entry(value, key, depth + 1)
+            if not isinstance(key, yaml.ScalarNode):
+                raise entry.error("a key must be plain text.")
+            if key.value in fields and not self.may_repeat:
+                raise entry.error(f"{key.value!r} is given twice. Keep one.")
+            fields[key.value] = entry
+        return Entry(fields, location)

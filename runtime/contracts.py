@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from webnn_graph.ir.errors import InvalidGraph, suggestion
+from webnn_graph.ir.errors import InvalidGraph, Remedy, suggestion
 from webnn_graph.ir.sizes import Dimension, dimensions_of, evaluate
 from webnn_graph.runtime import errors
 from webnn_graph.runtime.descriptors import MLDimension, OperandDescriptor
@@ -47,9 +47,14 @@ class ShapeContract:
                 raise self._mismatch("input", name, axis, dimension, size, sizes)
         for constraint in self.constraints:
             if not constraint.holds(sizes):
+                involved = dimensions_of([constraint.excess])
                 raise errors.RuntimeConstraintViolated(
-                    f"the graph needs {constraint}, but "
-                    + self._explained(dimensions_of([constraint.excess]), sizes)
+                    f"the graph needs {constraint}, but {self._explained(involved, sizes)}.",
+                    Remedy(
+                        "Give it sizes that meet that. If the model takes these, convert with {}.",
+                        "dims",
+                        {x.name: sizes[x.name] for x in involved},
+                    ),
                 )
         return sizes
 
@@ -159,7 +164,12 @@ def _dynamic_axes(
             elif size > most:
                 raise errors.RuntimeDynamicDimensionExceeded(
                     f"axis {axis} of {kind} {name!r} has size {size}, "
-                    f"but {dimension} is at most {most}"
+                    f"but {dimension} is at most {most}.",
+                    Remedy(
+                        "If the model allows more, convert it with {}.",
+                        "max_dims",
+                        {dimension: size},
+                    ),
                 )
             else:
                 yield name, axis, dimension, size

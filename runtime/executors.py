@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
-from webnn_graph.runtime.backends.onnx_runtime import CORE_ML, CPU
 from webnn_graph.runtime.contracts import Declared, ShapeContract, check_data_length
+from webnn_graph.runtime.executable import CORE_ML, CPU
 from webnn_graph.runtime.interface import Interface, as_array
 
 

@@ -17,9 +17,8 @@ from webnn_graph.emitters.weights import ALIGNMENT, lay_out, length_of
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.arrays import native_type
-from webnn_graph.runtime.backends.base import Arrays, Executable, Sizes
-from webnn_graph.runtime.backends.onnx_runtime import CPU
 from webnn_graph.runtime.errors import BackendError, BackendUnavailable
+from webnn_graph.runtime.executable import CPU, Arrays, Executable, Sizes
 from webnn_graph.runtime.fusions import fused, unsound_optimizers
 
 WEIGHTS = "weights"  # the name under which a model refers to its weights in memory

@@ -32,8 +32,14 @@ def _names(text: str) -> list[str]:
     return text.split(",") if text else []
 
 
+def _size(text: str) -> int:
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
+
+
 def _shape(text: str) -> list[int]:
-    return [int(size) for size in _names(text)]
+    return [_size(size) for size in _names(text)]
 
 
 def _data(text: str) -> Any:
@@ -44,7 +50,7 @@ def _data(text: str) -> Any:
 
 # By an option's type. A type that is in neither table gets the flag's text as it is.
 ASSIGNMENTS: dict[Any, tuple[Callable[[str], Any], str]] = {  # repeated, as NAME=VALUE
-    Mapping[str, int]: (int, "a whole number"),
+    Mapping[str, int]: (_size, "a whole number"),
     Mapping[str, Sequence[int]]: (_shape, "sizes such as 1,3,224,224"),
     Mapping[str, Any]: (_data, "JSON or a .npy file"),
 }

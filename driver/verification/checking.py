@@ -5,18 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from webnn_graph.ir.errors import Error
 from webnn_graph.ir.sizes import evaluate
 from webnn_graph.ir.types import Array, numpy_type
-from webnn_graph.runtime.compiled import compiled
+from webnn_graph.runtime.contracts import ShapeContract
+from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
 from webnn_graph.runtime.errors import BackendError
-from webnn_graph.runtime.interface import converted as converted_array
-from webnn_graph.runtime.sessions import ModelSession, session_options
-from webnn_graph.verification import cutting
+from webnn_graph.runtime.interface import Interface, as_array, converted
 from webnn_graph.verification.comparison import Comparison, default_tolerance, problems
 from webnn_graph.verification.inputs import candidate_inputs
-from webnn_graph.verification.sizes import Sizes, sizes_to_check
-from webnn_graph.verification.trial import Arrays, Trial
+from webnn_graph.verification.oracle import Arrays, Original
+from webnn_graph.verification.sizes import BROWSER_BUDGET, BUDGET, Sizes, sizes_to_check
+from webnn_graph.verification.trial import Trial, model_name, shared_outputs
 
 
 class Check(NamedTuple):
@@ -25,42 +24,60 @@ class Check(NamedTuple):
     sizes: Sizes
     inputs: Arrays
     comparisons: list[Comparison]
-    is_telling: bool = False  # whether any output has elements
     skipped: str | None = None
 
     @property
     def problems(self) -> list[Comparison]:
+        """The comparisons that found a difference."""
         return problems(self.comparisons)
 
 
 class Checker:
+    """Converts once, and then compares as often as it is asked."""
+
     def __init__(self, trial: Trial, tolerance: float | None = None) -> None:
         self.trial, self.converted = trial, trial.convert()
         self._graph = self.converted.conversion.graph
         self._settings = self.converted.conversion.context.settings
         self.tolerance = default_tolerance(self._graph) if tolerance is None else tolerance
-        self._original: ModelSession | None = None
-        if not self._settings.outputs:
-            self._original = ModelSession(trial.model, options=session_options(optimize=False))
+        model, file = trial.source.graph, trial.source.onnx_file
+        if self._settings.outputs:
+            model, file = model.extract(model.inputs, self._settings.outputs), None
+        self.original = Original(trial.oracle, model, file)
 
     def checks(self, given: Arrays | None = None) -> Iterator[Check]:
         """One for the `given` inputs, or else one for each choice of sizes."""
         if given is not None:
             yield self._check_given(given)
             return
-        for sizes in sizes_to_check(self._graph):
+        for sizes in sizes_to_check(self._graph, BROWSER_BUDGET if self.trial.browser else BUDGET):
             yield self._check(sizes, self._candidates(sizes))
 
+    def not_compared(self, checks: Iterable[Check]) -> dict[str, str]:
+        """The outputs of which these checks compared no element, and why."""
+        shared = shared_outputs(self._graph, self.original.graph)
+        filled = {x.name for check in checks for x in check.comparisons if x.elements}
+        reasons = {x: "a pass added it" for x in self._graph.output_names if x not in shared}
+        for name in self.original.graph.output_names:
+            if name not in shared.values():
+                reasons.setdefault(name, "a pass removed it")
+            elif name not in filled:
+                reasons[name] = "it had no elements"
+        return reasons
+
     def _check_given(self, given: Arrays) -> Check:
-        """The original also needs the inputs that conversion removed; those are made up."""
-        built, types = compiled(self.converted.reloaded), self.converted.input_types
-        shapes = {name: x.shape for name, x in built.interface.named_inputs(given).items()}
-        known = built.contract.check_inputs(shapes)
-        sizes = {d.name: known[d.name] for d in built.contract.dimensions}
-        named = {**given, **built.interface.named_inputs(given)}
+        """They go by the model's names or the graph's. Those that it removed are made up."""
+        graph, types = self._graph, self.converted.input_types
+        ports = {model_name(graph, x.name): x.name for x in graph.inputs}
+        arrays = {ports.get(name, name): as_array(x, repr(name)) for name, x in given.items()}
+        named = Interface(graph).named_inputs(arrays)
+        contract = ShapeContract(input_descriptors(graph), output_descriptors(graph))
+        known = contract.check_inputs({name: x.shape for name, x in named.items()})
+        sizes = {d.name: known[d.name] for d in contract.dimensions}
+        by_model_names = {**given, **{model_name(graph, name): x for name, x in named.items()}}
         inputs = next(self._candidates(sizes)) | {
-            name: converted_array(x, types[name].dtype, f"input {name!r}")
-            for name, x in named.items()
+            name: converted(given.get(name, x), types[name].dtype, f"input {name!r}")
+            for name, x in by_model_names.items()
             if name in types and name not in self._settings.bind_inputs
         }
         return self._check(sizes, [inputs])
@@ -74,30 +91,20 @@ class Checker:
 
     def _check(self, sizes: Sizes, candidates: Iterable[Arrays]) -> Check:
         """With the first inputs that give no NaN, since NaN hides every difference before it."""
-        runs, failure = [], ""
+        chosen, failure = None, ""
         for inputs in candidates:
             try:
-                expected = self._expected(inputs)
+                expected = self.original.run(inputs)
             except BackendError as error:
                 failure = failure or str(error)
                 continue
-            runs.append((inputs, expected))
-            if not any((x != x).any() for x in expected.values()):
-                del runs[:-1]
+            has_nan = any(np.any(x != x) for x in expected.values())
+            if chosen is None or not has_nan:
+                chosen = inputs, expected
+            if not has_nan:
                 break
-        if not runs:
+        if chosen is None:
             return Check(sizes, {}, [], skipped=failure)
-        inputs, expected = runs[0]
-        comparisons = self.converted.compare(inputs, expected, self.tolerance)
-        return Check(sizes, inputs, comparisons, any(x.size for x in expected.values()))
-
-    def _expected(self, inputs: Arrays) -> Arrays:
-        if self._original:
-            outputs = self._original.run(inputs)
-        else:
-            graph = self.trial.read()
-            cutting.select(graph, self._settings.outputs)
-            outputs = cutting.evaluate_as_read(graph, inputs)
-        if odd := [name for name, x in outputs.items() if not isinstance(x, np.ndarray)]:
-            raise Error(f"the output {odd[0]!r} is not a tensor. Leave it out with --outputs.")
-        return outputs
+        return Check(
+            sizes, chosen[0], self.converted.compare(self.original, *chosen, self.tolerance)
+        )

@@ -19,6 +19,7 @@ class Comparison(NamedTuple):
     name: str
     error: float
     problem: str | None = None
+    elements: int = 0  # that were found to match
 
 
 def default_tolerance(graph: Graph) -> float:
@@ -33,10 +34,12 @@ def default_tolerance(graph: Graph) -> float:
 def compare(
     actual: Mapping[str, Array], expected: Mapping[str, Array], tolerance: float
 ) -> list[Comparison]:
+    """One comparison for each expected output."""
     return [_compare(name, actual.get(name), x, tolerance) for name, x in expected.items()]
 
 
 def problems(comparisons: list[Comparison]) -> list[Comparison]:
+    """The comparisons that found a difference."""
     return [x for x in comparisons if x.problem]
 
 
@@ -56,7 +59,7 @@ def _compare(name: str, actual: Array | None, expected: Array, tolerance: float)
     error = float(errors.max(initial=0)) / float(scale)
     is_wrong = errors > tolerance * scale if is_float(expected.dtype.name) else ~is_same
     if not is_wrong.any():
-        return Comparison(name, error)
+        return Comparison(name, error, elements=expected.size)
     worst = np.unravel_index(np.where(is_wrong, errors, -1).argmax(), expected.shape)
     return Comparison(
         name,

@@ -17,7 +17,8 @@ def candidate_inputs(
 ) -> Iterator[dict[str, Array]]:
     """Varied inputs first, then tamer ones for a model that those do not suit."""
     random = np.random.default_rng(0)
-    limits = {x.name: _index_limit(x, sizes) for x in graph.inputs if not is_float(x.dtype)}
+    integers = (x for x in graph.inputs if not is_float(x.dtype))
+    limits = {graph.port_origins.get(x.name, x.name): _index_limit(x, sizes) for x in integers}
     # Fused attention takes a mask's sum for the length of the cache, which padding would falsify.
     pads = not any(CACHE_LENGTH.search(name) for name in types)
     shapes = {name: [evaluate(size, sizes) for size in x.shape] for name, x in types.items()}

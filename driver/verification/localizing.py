@@ -5,83 +5,101 @@ exposes only values that other nodes read anyway, so the passes treat what is be
 """
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.types import Array
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Step
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.runtime.sessions import GraphSession
-from webnn_graph.verification import cutting
-from webnn_graph.verification.comparison import Comparison, compare, problems
-from webnn_graph.verification.trial import Arrays, Trial
+from webnn_graph.verification.comparison import Comparison, problems
+from webnn_graph.verification.oracle import Arrays, Original
+from webnn_graph.verification.trial import Trial, compare_run
 
 
 class Culprit(NamedTuple):
+    """Where a conversion first goes wrong."""
+
     node: str
     difference: Comparison
-    pass_name: str | None  # None if the graph is right until it is written, read back and optimized
-    nodes_before: int  # where the model is cut to show it
+    pass_name: str | None  # None if the graph is right until it is written and run
+    part: Graph  # the model up to the wrong value
 
 
-class Search:
-    """`output` is one that is wrong for these `inputs`."""
+class Search(NamedTuple):
+    """A trial, and inputs for which it is wrong."""
 
-    def __init__(self, trial: Trial, inputs: Arrays, output: str, tolerance: float) -> None:
-        self.trial, self.inputs, self.tolerance, self._output = trial, inputs, tolerance, output
+    trial: Trial
+    inputs: Arrays
+    tolerance: float
 
-    def culprit(self) -> Culprit | None:
-        """None if the wrong output is right when it is converted alone."""
-        whole = self.trial.read()
-        cutting.select(whole, [self._output])
+    def culprit(self, output: str) -> Culprit | None:
+        """None if the wrong `output` is right when it is converted alone."""
+        model = self.trial.source.graph
+        whole = model.extract(model.inputs, [output])
+
+        @cache
+        def differences_after(count: int) -> list[Comparison]:
+            return self.differences(_first_nodes(whole, count))
+
         counts = range(1, len(whole) + 1)
-        count = 1 + bisect.bisect(counts, False, key=lambda x: bool(self._differences(x)))
+        count = 1 + bisect.bisect(counts, False, key=lambda x: bool(differences_after(x)))
         if count not in counts:
             return None
-        graph, watcher = self.part(count), _Watcher(self, self._expected(count))
-        difference = self._differences(count, [watcher])[0]
-        node = graph.outputs[difference.name].producer
-        return Culprit(repr(node), difference, watcher.first_wrong, count)
+        part, difference = _first_nodes(whole, count), differences_after(count)[0]
+        wrong = part.outputs[difference.name]
+        ending = part.extract(part.inputs, {difference.name: wrong})
+        return Culprit(repr(wrong.producer), difference, self._first_wrong_pass(part), ending)
 
-    def part(self, count: int) -> Graph:
-        graph = self.trial.read()
-        self._cut(graph, count)
-        return graph
-
-    def _cut(self, graph: Graph, count: int) -> None:
-        cutting.select(graph, [self._output])
-        cutting.cut(graph, count)
-
-    def _expected(self, count: int) -> Arrays:
-        return cutting.evaluate_as_read(self.part(count), self.inputs)
-
-    def _differences(self, count: int, observers: Sequence[Observer] = ()) -> list[Comparison]:
+    def differences(self, part: Graph) -> list[Comparison]:
+        """How the conversion of a part of the model differs from that part."""
+        original = Original(self.trial.oracle, part)
         try:
-            converted = self.trial.convert(lambda graph: self._cut(graph, count), observers)
-            expected = self._expected(count)
+            converted = self.trial.of_part(part).convert()
+            expected = original.run(self.inputs)
         except Error:
             return []  # not every value can be an output: a sequence cannot
-        return problems(converted.compare(self.inputs, expected, self.tolerance))
+        return problems(converted.compare(original, self.inputs, expected, self.tolerance))
+
+    def _first_wrong_pass(self, part: Graph) -> str | None:
+        original = Original(self.trial.oracle, part)
+        expected = original.run(self.inputs)
+
+        def is_right(graph: Graph) -> bool:
+            def run(inputs: Arrays) -> dict[str, Array]:
+                if graph.opsets:  # it still has ONNX operators, perhaps a plugin's
+                    return Original(self.trial.oracle, graph).run(inputs)
+                interface, session = Interface(graph), GraphSession(graph, optimize=False)
+                return interface.to_model(session.compute(interface.to_graph(inputs), {}))
+
+            return not problems(
+                compare_run(graph, run, original, self.inputs, expected, self.tolerance)
+            )
+
+        watcher = _Watcher(is_right)
+        self.trial.of_part(part).convert([watcher])
+        return watcher.first_wrong
+
+
+def _first_nodes(graph: Graph, count: int) -> Graph:
+    """Its outputs are what the other nodes would have read of them."""
+    nodes = [*graph, graph.end]
+    needed = {x for node in nodes[count:] for x in node.reads}
+    outputs = [x for node in nodes[:count] for x in node.outputs if x in needed]
+    return graph.extract(graph.inputs, outputs)
 
 
 class _Watcher(Observer):
-    """Runs the IR after each pass, whichever operators it holds then."""
+    """Tests the IR after each pass, whichever operators it holds then."""
 
-    def __init__(self, search: Search, expected: Arrays) -> None:
-        self._search, self._expected = search, expected
+    def __init__(self, is_right: Callable[[Graph], bool]) -> None:
+        self._is_right = is_right
         self.first_wrong: str | None = None
 
     def after_pass(self, step: Step, graph: Graph) -> None:
         if not self.first_wrong and not self._is_right(graph):
             self.first_wrong = step.name
-
-    def _is_right(self, graph: Graph) -> bool:
-        interface = Interface(graph)
-        try:
-            inputs = interface.to_graph(self._search.inputs)
-            actual = interface.to_model(GraphSession(graph, optimize=False).compute(inputs, {}))
-        except Error:
-            return False
-        return not problems(compare(actual, self._expected, self._search.tolerance))

@@ -9,12 +9,13 @@ from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.types import numpy_type
 
 Sizes = dict[str, int]
-MAX_OPERAND_BYTES = 256 << 20
-MAX_TOTAL_BYTES = 8 << 30  # of all operands together, which bounds the time too
+BUDGET = 256 << 20  # bytes in one operand
+BROWSER_BUDGET = 16 << 20  # less, as inputs and outputs travel to the page as text
+TOTAL_BUDGETS = 32  # for all operands together, which bounds the time too
 MAX_TRIES = 100_000
 
 
-def sizes_to_check(graph: Graph) -> list[Sizes]:
+def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
     """The smallest, odd ones that differ from each other, and the largest that memory allows."""
     dimensions, constraints = graph.dimensions, graph.constraints
     least = {d.name: d.min for d in dimensions}
@@ -22,10 +23,10 @@ def sizes_to_check(graph: Graph) -> list[Sizes]:
     wishes = [
         least,
         {name: (least if CACHE_LENGTH.search(name) else small)[name] for name in least},
-        {d.name: (d.min + 2 * i + 3) | 1 for i, d in enumerate(dimensions)},
-        {d.name: (d.min + 6 * i * (i + 2) + 2) | (i > 0) for i, d in enumerate(dimensions)},
+        {d.name: _odd(d.min + 2 * i + 3) for i, d in enumerate(dimensions)},
+        {d.name: _far_apart(d, i) for i, d in enumerate(dimensions)},
     ]
-    footprint = _Footprint(graph)
+    footprint = _Footprint(graph, budget)
     chosen = [_nearest(dimensions, constraints, wish) for wish in wishes]
     chosen = [x for i, x in enumerate(chosen) if x and (i < 2 or footprint.fits(x))]
     for grown in [*([d] for d in dimensions), dimensions]:
@@ -38,8 +39,20 @@ def sizes_to_check(graph: Graph) -> list[Sizes]:
     return list(distinct.values()) if dimensions else [{}]
 
 
+def _odd(size: int) -> int:
+    return size if size % 2 else size + 1
+
+
+def _far_apart(dimension: Dimension, position: int) -> int:
+    """From a minimum of 0: 2 for the first dimension, mostly the batch, then 21, 51, 93."""
+    if position == 0:
+        return dimension.min + 2
+    return _odd(dimension.min + 6 * position * (position + 2) + 2)
+
+
 class _Footprint:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, budget: int) -> None:
+        self._budget = budget
         self._operands: dict[Size, int] = {}  # bytes -> how many have them
         for x in (*graph.inputs, *(x for node in graph for x in node.outputs)):
             if x.type and not x.type.is_static:
@@ -49,8 +62,8 @@ class _Footprint:
     def fits(self, sizes: Sizes) -> bool:
         lengths = [(evaluate(length, sizes), count) for length, count in self._operands.items()]
         return (
-            all(length <= MAX_OPERAND_BYTES for length, _ in lengths)
-            and sum(length * count for length, count in lengths) <= MAX_TOTAL_BYTES
+            all(length <= self._budget for length, _ in lengths)
+            and sum(length * count for length, count in lengths) <= TOTAL_BUDGETS * self._budget
         )
 
 

@@ -5,14 +5,30 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported
+from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, Unsupported, describe_crash
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.onnx.fallbacks import assumes_float32, evaluate_by_reference, function_body
+from webnn_graph.ir.onnx.fallbacks import (
+    assumes_float32,
+    evaluate_by_reference,
+    fault_by_schema,
+    function_body,
+)
 from webnn_graph.ir.onnx.old_opsets import is_outdated, upgraded
-from webnn_graph.ir.onnx.rules import APPLICATION, RULES, Application, Rule, Unresolved, is_known
+from webnn_graph.ir.onnx.rules import (
+    APPLICATION,
+    Application,
+    Rule,
+    Unresolved,
+    is_known,
+    rules_for,
+)
 from webnn_graph.ir.types import is_float
 
 MAX_UNROLLED_NODES = 100_000
+
+
+class RuleCrash(Error):
+    """A rule raised something other than a refusal, on a node that ONNX finds no fault with."""
 
 
 def is_onnx(node: Node) -> bool:
@@ -63,8 +79,9 @@ def _translate(
 ) -> list[Value]:
     if is_outdated(node, opsets):
         return run_subgraph(*upgraded(node, inputs, opsets))
-    if rule := RULES.get(node.op):
-        return _call(rule, node, inputs)
+    for rule in rules_for(node.op):
+        if (translated := _call(rule, node, inputs)) is not None:
+            return [translated] if isinstance(translated, Value) else list(translated)
     if body := function_body(node, inputs, opsets):
         return _run_function(body, [x for x in inputs if x is not None])
     is_constant = all(x is None or is_known(x) for x in inputs)
@@ -86,9 +103,9 @@ def _run_function(body: Graph, arguments: Sequence[Value]) -> list[Value]:
     return [ops.cast(x, dtype) if x.dtype == "float32" else x for x in run_subgraph(body, wide)]
 
 
-def _call(rule: Rule, node: Node, inputs: Sequence[Value | None]) -> list[Value]:
+def _call(rule: Rule, node: Node, inputs: Sequence[Value | None]) -> Value | Sequence[Value] | None:
     try:
-        results = rule(*inputs, **node.attrs)
+        return rule(*inputs, **node.attrs)
     except Unresolved as error:
         for index, value in enumerate(inputs):
             if value is error.value and not error.is_located:
@@ -101,5 +118,9 @@ def _call(rule: Rule, node: Node, inputs: Sequence[Value | None]) -> list[Value]
             inspect.signature(rule).bind(*inputs, **node.attrs)
         except TypeError as mismatch:
             raise Unsupported(f"its inputs or attributes are not supported: {mismatch}") from None
-        raise InvalidGraph(f"its inputs or attributes are malformed: {error!r}") from error
-    return [results] if isinstance(results, Value) else list(results)
+        if fault := fault_by_schema(node, inputs, APPLICATION.get().opsets):
+            raise InvalidGraph(f"it is malformed: {fault}") from error
+        raise RuleCrash(
+            f"its rule crashed: {describe_crash(error)}.",
+            Remedy("If ONNX Runtime runs the model, that is a bug in the rule: please report it."),
+        ) from error

@@ -93,6 +93,25 @@ def evaluate_by_reference(
     return [constant(x) for x in results] if is_numeric else None
 
 
+def fault_by_schema(
+    node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
+) -> str | None:
+    """What ONNX's own checks of inputs, attributes and shapes find wrong with a node."""
+    import onnx
+
+    schema = schema_of(node, opsets)
+    if schema is None or node.subgraphs or any(x and x.dtype == "sequence" for x in inputs):
+        return None
+    faults = onnx.checker.ValidationError, onnx.shape_inference.InferenceError
+    try:
+        proto = lone_proto(node, opsets)
+        types = {name: _type_proto(x) for name, x in zip(proto.input, inputs, strict=True) if x}
+        onnx.shape_inference.infer_node_outputs(schema, proto, types)
+    except (*faults, TypeError, ValueError) as fault:  # or an attribute is not of its type
+        return str(fault).strip().partition("\n")[0]
+    return None
+
+
 def _is_random(schema: onnx.defs.OpSchema) -> bool:
     return "seed" in schema.attributes
 

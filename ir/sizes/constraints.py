@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 
-from webnn_graph.ir.errors import InvalidGraph
+from webnn_graph.ir.errors import InvalidGraph, Remedy
 from webnn_graph.ir.sizes.bounds import upper_bound
 from webnn_graph.ir.sizes.expression import (
     Constraint,
@@ -21,12 +21,15 @@ from webnn_graph.ir.sizes.expression import (
 )
 
 CACHE_LENGTH = re.compile("past|cache", re.IGNORECASE)
+UNBOUNDED = 2**32
 
 
 def assume_at_least(size: Size, least: Size, what: str = "a size") -> None:
     answer = at_least(size, least)
     if answer is False:
-        raise _contradiction(f"{what} must be at least {least}, but is {size}", size, least)
+        raise _contradiction(
+            f"{what} must be at least {least}, but is {size}", at_least, size, least
+        )
     if answer is None:
         excess = simplify(size - least)
         _tighten(excess)
@@ -40,7 +43,9 @@ def assume_equal(left: Size, right: Size, what: str = "sizes") -> Size:
         return left
     answer = equal(left, right)
     if answer is False:
-        raise _contradiction(f"{what} must be equal, but are {left} and {right}", left, right)
+        raise _contradiction(
+            f"{what} must be equal, but are {left} and {right}", equal, left, right
+        )
     if answer is None:
         _assume_zero(simplify(left - right))
     return min(left, right, key=lambda size: (isinstance(size, Expr), len(str(size))))
@@ -117,6 +122,17 @@ def _tighten_dimension(dimension: Dimension, excess: Size) -> None:
     dimension.min, dimension.max = low, high
 
 
-def _contradiction(message: str, *sizes: Size) -> InvalidGraph:
-    ranges = ", ".join(f"{d.min} <= {d.name} <= {d.max}" for d in dimensions_of(sizes))
-    return InvalidGraph(f"{message}, given {ranges}" if ranges else message)
+def _contradiction(
+    message: str, question: Callable[[Size, Size], bool | None], *sizes: Size
+) -> InvalidGraph:
+    """If the answer would not be no without the upper bounds, the remedy is to raise them."""
+    if not (dimensions := dimensions_of(sizes)):
+        return InvalidGraph(message)
+    message += ", given " + ", ".join(f"{d.min} <= {d.name} <= {d.max}" for d in dimensions)
+    unbounded = {d: Dimension(d.name, UNBOUNDED).size + d.min for d in dimensions}
+    left, right = (substitute(size, unbounded.__getitem__) for size in sizes)
+    if question(left, right) is False:
+        return InvalidGraph(message)
+    bounds = {d.name: ... for d in dimensions}
+    remedy = Remedy("If a bound is too small, raise it with {}.", "max_dims", bounds)
+    return InvalidGraph(f"{message}.", remedy)

@@ -22,7 +22,9 @@ OPERATORS: dict[type[ast.operator], Callable[[Size, Size], Size]] = {
 
 
 def checked_size(value: object, what: str) -> int:
-    """A size that a user gave."""
+    """A size that a user gave. Some programs write 16 as 16.0."""
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        value = int(float(value)) if float(value).is_integer() else value
     is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if is_whole and 0 <= (size := int(str(value))) <= MAX_SIZE:
         return size

@@ -3,10 +3,8 @@
 import inspect
 import json
 import textwrap
-import types
-import typing
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any
 
 from webnn_graph.ir.annotations import describe
 from webnn_graph.passes.base import Pass
@@ -14,12 +12,12 @@ from webnn_graph.pipelines.configuration.settings import SETTINGS
 from webnn_graph.pipelines.configuration.steps import MAX_REPEATS, REQUIRED, options_of_pass
 
 Schema = dict[str, Any]
-JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 TEXT: Schema = {"type": "string"}
 PASS_LIST: Schema = {"type": "array", "items": {"$ref": "#/$defs/pass"}}
 
 
 def describe_pass(kind: type[Pass], in_full: bool) -> str:
+    """A pass's help: its docstring or the first line of it, its properties and its options."""
     lines = [inspect.cleandoc(kind.__doc__ or "") if in_full else _summary(kind)]
     for label, properties in ("requires", kind.requires), ("provides", kind.provides):
         lines += [f"{label}: {', '.join(properties)}"] * bool(properties)
@@ -30,6 +28,7 @@ def describe_pass(kind: type[Pass], in_full: bool) -> str:
 
 
 def pipeline_schema(kinds: Iterable[type[Pass]]) -> Schema:
+    """The JSON Schema of pipeline files that know these passes."""
     kinds = sorted(kinds, key=lambda kind: kind.name)
     options = {x.name: _options_schema(x) for x in kinds}
     times = {"type": "integer", "minimum": 1, "maximum": MAX_REPEATS}
@@ -73,13 +72,9 @@ def _object(properties: Schema) -> Schema:
 
 
 def _schema(annotation: Any) -> Schema:
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (types.UnionType, typing.Union):
-        return {"anyOf": list(map(_schema, arguments))}
-    if origin is Literal:
-        return {"enum": list(arguments)}
-    if origin in (Sequence, list, tuple):
-        return {"type": "array", "items": _schema(arguments[0])}
-    if origin in (Mapping, dict):
-        return {"type": "object", "additionalProperties": _schema(arguments[1])}
-    return {"type": JSON_TYPES[annotation]} if annotation in JSON_TYPES else {}
+    import msgspec
+
+    try:
+        return msgspec.json.schema(annotation)
+    except TypeError:  # a plugin's option may have a type that JSON lacks
+        return {}

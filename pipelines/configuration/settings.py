@@ -1,6 +1,6 @@
 """The settings of a conversion that a pipeline file may hold, under the names `convert` uses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,19 +20,16 @@ SETTINGS = {key: Setting(x.type, x.metadata["help"]) for key, x in IN_PIPELINES.
     "target": Setting(str, "a target's name or file"),
     "emit": Setting(list[str], "the files to write, or just their suffixes"),
 }
+SIZES = Mapping[str, int], Mapping[str, Sequence[int]]
 
 
 def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
     """The settings among a pipeline's keys, checked. A target's file is found from `folder`."""
-    settings = {
-        key: entry.typed(SETTINGS[key].annotation, f"`{key}`")
-        for key, entry in fields.items()
-        if key in SETTINGS
-    }
-    for key in settings.keys() & {"dims", "max_dims"}:
-        for name, entry in fields[key].value.items():
-            with entry.blamed():
-                checked_size(entry.value, name)
+    settings = {}
+    for key in (x for x in fields if x in SETTINGS):
+        annotation = SETTINGS[key].annotation
+        entry = _with_whole_sizes(fields[key], key) if annotation in SIZES else fields[key]
+        settings[key] = entry.typed(annotation, f"`{key}`")
     for entry in fields["emit"].value if "emit" in settings else ():
         with entry.blamed():
             EMITTERS.named(Path(entry.value).suffix.lower() or entry.value)
@@ -42,6 +39,17 @@ def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
         with fields["target"].blamed():
             load_target(settings["target"])
     return settings
+
+
+def _with_whole_sizes(entry: Entry, name: str) -> Entry:
+    if isinstance(entry.value, dict):
+        return entry._replace(value={k: _with_whole_sizes(x, k) for k, x in entry.value.items()})
+    if isinstance(entry.value, list):
+        return entry._replace(value=[_with_whole_sizes(x, name) for x in entry.value])
+    if not isinstance(entry.value, int | float):
+        return entry
+    with entry.blamed():
+        return entry._replace(value=checked_size(entry.value, name))
 
 
 def overlaid(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:

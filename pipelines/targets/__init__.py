@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from webnn_graph.ir.annotations import conforms, describe
 from webnn_graph.ir.errors import Error, suggestion
 from webnn_graph.ir.target import Target
+from webnn_graph.passes.legalize.base import QUIRKS
+from webnn_graph.pipelines.documents import Entry, read_document
 from webnn_graph.pipelines.targets import tables
 
 STOCK = Path(__file__).parent
@@ -28,6 +27,7 @@ Profile = dict[str, Any]
 
 
 def stock_targets() -> list[str]:
+    """The names of the targets that come with the package."""
     return sorted(path.stem for path in STOCK.glob("*.yaml"))
 
 
@@ -60,39 +60,43 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _read(path: Path, children: tuple[Path, ...]) -> Profile:
-    try:
-        if path.resolve() in children:
-            raise Error("it extends itself")
-        text = path.read_text(encoding="utf-8-sig")
-        if path.suffix.lower() == ".json":
-            limits = tables.from_browser(json.loads(text))
-            return _read(STOCK / f"{BROWSER_PROFILE}.yaml", ()) | {"limits": limits}
-        return _resolve(yaml.load(text, yaml.CSafeLoader), path, children)
-    except (Error, OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise Error(f"{path}: {error}") from None
-
-
-def _resolve(own: Any, path: Path, children: tuple[Path, ...]) -> Profile:
-    _check(own)
-    parent: Profile = {"limits": {}, "caps": {}, "quirks": [], "max_constant_bytes": None}
+    if path.suffix.lower() == ".json":
+        return _read(STOCK / f"{BROWSER_PROFILE}.yaml", ()) | {"limits": _saved_limits(path)}
+    document = read_document(path, may_repeat=True)
+    fields = document.fields("a target profile", KEYS)
+    if document.value is None:
+        raise document.error(f"a target profile needs some of the keys {', '.join(KEYS)}.")
+    own = {key: entry.typed(KEYS[key], f"`{key}`") for key, entry in fields.items()}
+    profile: Profile = {"limits": {}, "caps": {}, "quirks": [], "max_constant_bytes": None}
     if "extends" in own:
-        parent = _read(_locate(own["extends"], path.parent), (*children, path.resolve()))
+        children = (*children, path.resolve())
+        with fields["extends"].blamed():
+            parent = _locate(own["extends"], path.parent)
+            if parent.resolve() in children:
+                raise Error("it extends itself.")
+        profile = _read(parent, children)
+    for key in own.keys() & {"limits", "caps"}:
+        profile[key] = tables.overlaid(profile[key], tables.from_profile(fields[key]))
+    if "quirks" in own:
+        profile["quirks"] = _quirks(fields["quirks"], profile["quirks"])
+    profile["max_constant_bytes"] = own.get("max_constant_bytes", profile["max_constant_bytes"])
+    return profile
+
+
+def _quirks(listed: Entry, inherited: list[str]) -> list[str]:
     quirks: list[str] = []
-    for name in own.get("quirks", [INHERITED]):
-        quirks += parent["quirks"] if name == INHERITED else [name]
-    return {
-        "limits": tables.overlaid(parent["limits"], tables.from_profile(own.get("limits", {}))),
-        "caps": tables.overlaid(parent["caps"], tables.from_profile(own.get("caps", {}))),
-        "quirks": quirks,
-        "max_constant_bytes": own.get("max_constant_bytes", parent["max_constant_bytes"]),
-    }
+    for entry in listed.value:
+        if entry.value == INHERITED:
+            quirks += inherited
+        else:
+            with entry.blamed():
+                QUIRKS.named(entry.value)
+            quirks.append(entry.value)
+    return quirks
 
 
-def _check(profile: object) -> None:
-    if not isinstance(profile, dict):
-        raise Error(f"a target profile is a mapping with the keys {', '.join(KEYS)}")
-    for key, value in profile.items():
-        if key not in KEYS:
-            raise Error(f"unknown key {key!r}.{suggestion(str(key), KEYS)}")
-        if not conforms(value, KEYS[key]):
-            raise Error(f"{key} must be {describe(KEYS[key])}")
+def _saved_limits(path: Path) -> tables.Table:
+    try:
+        return tables.from_browser(json.loads(path.read_bytes()))
+    except (Error, ValueError, RecursionError) as error:
+        raise Error(f"{path}: {error}") from None

@@ -11,6 +11,7 @@ from webnn_graph.ir.annotations import conforms
 from webnn_graph.ir.errors import Error, suggestion
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.types import WEBNN_TYPES
+from webnn_graph.pipelines.documents import Entry
 
 Table = dict[str, dict[str, Any]]
 PORTS = ("input", "constant", "output")
@@ -23,41 +24,44 @@ TYPE_GROUPS = {
 RANKS = re.compile(r"(\d+)(?:-(\d+))?")
 
 
-def from_profile(groups: Mapping[str, Any]) -> Table:
+def from_profile(groups: Entry) -> Table:
     """Expand entries such as `add sub: {a b output: float int32 0-6}`."""
     table: Table = {}
-    for names, group in groups.items():
+    for names, group in groups.value.items():
         for name in names.split():
             table[name] = table.get(name, {}) | _entry(name, group)
     return table
 
 
-def _entry(name: str, group: str | Mapping[str, str]) -> dict[str, Any]:
+def _entry(name: str, group: Entry) -> dict[str, Any]:
     if name in PORTS:
-        if not isinstance(group, str):
-            raise Error(f"{name} has no operands; write `{name}: float int32 0-5`")
+        if not isinstance(group.value, str):
+            raise group.error(f"{name} has no operands; write `{name}: float int32 0-5`")
         return _limit(group)
     if f"webnn.{name}" not in OPERATORS:
-        raise Error(f"unknown operator {name!r}.{suggestion(name, _operator_names())}")
+        raise group.error(f"unknown operator {name!r}.{suggestion(name, _operator_names())}")
     operands = OPERATORS[f"webnn.{name}"].operands
-    if isinstance(group, str):
+    if isinstance(group.value, str):
         return dict.fromkeys((*operands, "output"), _limit(group))
-    entry = {operand: _limit(text) for names, text in group.items() for operand in names.split()}
-    for operand in entry:
-        if operand not in operands and not operand.startswith("output"):
-            raise Error(f"{name} has no operand {operand!r}.{suggestion(operand, operands)}")
-    return entry
+    limits = {}
+    for names, entry in group.value.items():
+        for operand in names.split():
+            if operand not in operands and not operand.startswith("output"):
+                hint = suggestion(operand, operands)
+                raise entry.error(f"{name} has no operand {operand!r}.{hint}")
+            limits[operand] = _limit(entry)
+    return limits
 
 
-def _limit(text: str) -> dict[str, Any]:
+def _limit(entry: Entry) -> dict[str, Any]:
     limit: dict[str, Any] = {}
-    for word in text.split():
+    for word in entry.value.split():
         if ranks := RANKS.fullmatch(word):
             limit["rankRange"] = {"min": int(ranks[1]), "max": int(ranks[2] or ranks[1])}
         elif word in TYPE_GROUPS:
             limit["dataTypes"] = limit.get("dataTypes", []) + TYPE_GROUPS[word]
         else:
-            raise Error(f"unknown data type {word!r}.{suggestion(word, TYPE_GROUPS)}")
+            raise entry.error(f"unknown data type {word!r}.{suggestion(word, TYPE_GROUPS)}")
     return limit
 
 

@@ -11,8 +11,9 @@ from webnn_graph.ir.sizes import Expr, evaluate
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import Array, TensorType, numpy_type
-from webnn_graph.runtime.backends.base import Arrays, Executable, Sizes, register_backend
+from webnn_graph.runtime.backends.base import register_backend
 from webnn_graph.runtime.errors import BackendError
+from webnn_graph.runtime.executable import Arrays, Executable, Sizes
 
 
 class Step(NamedTuple):

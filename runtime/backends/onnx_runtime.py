@@ -1,9 +1,8 @@
 """The fast back ends: ONNX Runtime's CPU and Core ML providers, through the ONNX emitter."""
 
 from webnn_graph.ir.graph import Graph
-from webnn_graph.runtime.backends.base import Executable, register_backend
-
-CPU, CORE_ML = "CPUExecutionProvider", "CoreMLExecutionProvider"
+from webnn_graph.runtime.backends.base import register_backend
+from webnn_graph.runtime.executable import CORE_ML, CPU, Executable
 
 
 @register_backend("onnxruntime")

@@ -92,3 +92,62 @@ def test_each_option_has_its_flag(capsys):
         build_parser().parse_args(["convert-onnx", "--help"])
     words = capsys.readouterr().out.replace(",", " ").split()
     assert {flag_of(keyword) for keyword in declared(Options)} <= set(words)
+
+
+def test_an_override_holds_only_with_its_plugin_and_may_decline(write):
+    write(
+        "override.py",
+        """
+        from webnn_graph.extend import ops, rule
+
+        @rule("Relu", override=True)
+        def relu(x):
+            return ops.max(x, 0) if x.rank == 1 else None
+        """,
+    )
+    model = parse("(float[2] x, float[2, 2] w) => (y, z) { y = Relu(x)  z = Relu(w) }")
+    overridden = webnn_graph.convert(model, plugins=["override.py"])
+    assert [node.op for node in overridden] == ["webnn.max", "webnn.relu"]
+    assert [node.op for node in webnn_graph.convert(model)] == ["webnn.relu", "webnn.relu"]
+
+
+def test_verify_judges_a_custom_operator_by_its_reference(cli, write):
+    plugin = """
+        import numpy as np
+        from webnn_graph.extend import ops, reference, rule
+
+        @rule("Cap", domain="com.microsoft")
+        def cap(x, *, limit):
+            return ops.tanh(x / limit) * FACTOR
+
+        @reference("Cap", domain="com.microsoft")
+        def cap_in_numpy(x, *, limit):
+            return np.tanh(x / limit) * limit
+    """
+    text = """(float[3] x) => (y) { a = Exp(x)  b = com.microsoft.Cap<limit = 2.0>(a)
+        c = com.microsoft.Cap<limit = 3.0>(b)  y = Add(c, a) }"""
+    onnx.save(parse(text), "capped.onnx")
+    write("right.py", plugin.replace("FACTOR", "limit"))
+    write("wrong.py", plugin.replace("FACTOR", "2"))
+    assert "OK" in cli("verify capped.onnx --plugin right.py").out
+    report = cli("verify capped.onnx --plugin wrong.py --reproducer part.onnx", status=1).out
+    assert "First wrong node: com.microsoft.Cap 'c'" in report
+    assert "First wrong after pass: lower" in report
+    assert len(onnx.load("part.onnx").graph.node) == 1
+
+
+def test_a_bug_in_a_rule_is_not_blamed_on_the_model(write):
+    write(
+        "buggy.py",
+        """
+        from webnn_graph.extend import rule
+
+        @rule("Relu", override=True)
+        def relu(x):
+            return x.shape[7]
+        """,
+    )
+    with pytest.raises(webnn_graph.Error, match=r"its rule crashed: IndexError.*buggy.py:5"):
+        webnn_graph.convert(parse("(float[2] x) => (y) { y = Relu(x) }"), plugins=["buggy.py"])
+    with pytest.raises(webnn_graph.Error, match="it is malformed"):
+        webnn_graph.convert(parse('(float[2] x) => (y) { y = Softmax<axis = "one">(x) }'))

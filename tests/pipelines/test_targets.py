@@ -10,6 +10,7 @@ from support.browser import needs_browser, run_in_browser, shared_browser
 from support.decoder import decoder_inputs, tiny_decoder
 from support.models import assert_close, assert_converts, parse, reference
 from webnn_graph.cli import main
+from webnn_graph.pipelines.targets import load_target
 
 POSITIONS = parse(
     """(int64[n] ids, float[9, 2] table) => (y, best) {
@@ -74,6 +75,13 @@ def test_narrowing_that_could_overflow_is_refused_by_node(narrow):
         webnn_graph.convert(model, target=narrow)
 
 
+def test_a_profile_may_merge_and_repeat_keys(tmp_path):
+    text = "caps: &caps {tanh: float, exp: float}\nlimits: {<<: *caps, exp: int8, exp: float32}"
+    (tmp_path / "t.yaml").write_text(text)
+    limits = load_target(tmp_path / "t.yaml").limits
+    assert limits["exp"]["input"]["dataTypes"] == ["float32"]
+
+
 def test_a_profile_can_lower_a_rank(tmp_path):
     profile = tmp_path / "flat.yaml"
     profile.write_text("extends: webnn\nlimits: {tanh: float 0-3}\n")
@@ -89,6 +97,10 @@ def test_a_profile_can_lower_a_rank(tmp_path):
         ("t.yaml", "limits: {tanhh: float}", "Did you mean 'tanh'"),
         ("t.yaml", "limits: {tanh: flot}", "Did you mean 'float'"),
         ("t.yaml", "quirks: [limit]", "Did you mean 'limits'"),
+        ("t.yaml", "limits:\n  add:\n    a: float\n    c: float", "t.yaml:4: add has no operand"),
+        ("t.yaml", "extends: webnn\nquirks:\n  - limits\n  - limit", "t.yaml:4: Unknown"),
+        ("t.yaml", "extends: webnn\nlimit: {}", "t.yaml:2: a target profile has no option"),
+        ("t.yaml", "extends: webnn\nlimits: [", "t.yaml:3: not valid YAML"),
         ("t.yaml", "extends: t.yaml", "extends itself"),
         ("t.json", "{}", "not a saved opSupportLimits"),
         ("t.json", "{", "t.json"),

@@ -15,11 +15,15 @@ export function problemWith(spec, dims) {
     const value = dims[name];
     if (value === undefined) return `No size is given for the dimension "${name}".`;
     if (!Number.isInteger(value) || value < min || value > max) {
-      return `The dimension "${name}" must be a whole number from ${min} to ${max}, but is ${value}.`;
+      const remedy =
+        value > max ? " If the model allows more, convert it with a larger --max-dim." : "";
+      return `The dimension "${name}" must be a whole number from ${min} to ${max}, but is ${value}.${remedy}`;
     }
   }
   const broken = spec.constraints(dims).find(([, holds]) => !holds);
-  return broken && `The model needs ${broken[0]}, but got ${JSON.stringify(dims)}.`;
+  const remedy =
+    "Give it sizes that meet that. If the model takes these, convert with --override-dim.";
+  return broken && `The model needs ${broken[0]}, but got ${JSON.stringify(dims)}. ${remedy}`;
 }
 
 /**
