@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from webnn_graph.ir.arithmetic import ACTIVE_BUILDER
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import InvalidGraph, Unsupported
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import OPERATORS, Operator
 from webnn_graph.ir.sizes import Expr, Undecided
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.tensors import CACHED_BYTES, WHOLE_BYTES, ArrayTensor, ComputedTensor, Tensor
-from webnn_graph.ir.types import Array, TensorType, numpy_type
+from webnn_graph.ir.types import FOUR_BIT_TYPES, Array, TensorType, numpy_type
 
 SMALL = 256  # results of up to this many elements are evaluated as they are built
 MAX_PENDING_DEPTH = 48  # larger ones wait until they are read, in chains of up to this length
@@ -71,14 +71,29 @@ class Builder:
 
 
 def constant(data: Any, dtype: str | None = None) -> Value:
-    """A constant from an array, or from (lists of) numbers and sizes."""
+    """A constant from an array, or from (lists of) numbers and sizes.
+
+    A floating-point `dtype` rounds them. An integer one must hold them exactly.
+    """
     array = np.asarray(data)
     if array.dtype.hasobject:
         return Value.holding(_tensor_of_sizes(array, dtype or "int64"))
-    if dtype:
-        with np.errstate(over="ignore"):
-            array = array.astype(numpy_type(dtype), copy=False)
+    if dtype and array.dtype != numpy_type(dtype):
+        array = _converted(array, dtype)
     return Value.holding(ArrayTensor(array, dtype))
+
+
+def _converted(array: Array, dtype: str) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = array.astype(numpy_type(dtype))
+    if "int" in dtype:
+        changed = array != (result.astype(np.int8) if dtype in FOUR_BIT_TYPES else result)
+        if changed.any():
+            raise InvalidGraph(
+                f"{dtype} cannot hold {array[changed][0]}. Cast the value beside it to a type that "
+                "can, or round and clip the number."
+            )
+    return result
 
 
 def _as_values(operands: Sequence[Any]) -> list[Value | None]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,8 @@ class Value(Arithmetic):
     `content` is what the value is known to hold. With no producer, that makes it a constant.
     """
 
-    __slots__ = ("content", "name", "producer", "type", "users")
+    __slots__ = ("content", "counters", "name", "producer", "type", "users")
+    counters: tuple[Any, ...]  # set by an `EditCounter`
 
     def __init__(
         self, type: TensorType | None = None, name: str = "", content: Tensor | None = None
@@ -65,15 +66,15 @@ class Value(Arithmetic):
     def is_empty(self) -> bool:
         return 0 in self.shape
 
-    def replace_with(self, other: Value) -> None:
-        """Make every user, the graph's outputs included, read `other`."""
+    def replace_with(self, other: Value, except_in: Container[Node] = ()) -> None:
+        """Make its users but those `except_in` read `other`. The graph's outputs count as users."""
         if other is self:
             return
-        for user in self.users:
+        moving = [user for user in self.users if user not in except_in]
+        for user in moving:
             user.inputs = tuple(other if x is self else x for x in user.inputs)
-        other.users |= self.users
+            other.users[user] = self.users.pop(user)
         other.name = other.name or self.name
-        self.users = {}
 
     def __repr__(self) -> str:
         return f"%{self.name}: {self.type or '?'}"
@@ -97,7 +98,18 @@ class Node:
     `origin` names the ONNX nodes that this one came from.
     """
 
-    __slots__ = ("attrs", "inputs", "is_erased", "next", "op", "origin", "outputs", "previous")
+    __slots__ = (
+        "attrs",
+        "counters",
+        "inputs",
+        "is_erased",
+        "next",
+        "op",
+        "origin",
+        "outputs",
+        "previous",
+    )
+    counters: tuple[Any, ...]  # set by an `EditCounter`
 
     def __init__(
         self,
@@ -183,6 +195,13 @@ class Node:
         return f"{self.op} {label!r}" if label else self.op
 
 
+class Reference(NamedTuple):
+    """What an added output should be: `compute` of the model's inputs and outputs so named."""
+
+    arguments: tuple[str, ...]
+    compute: Callable[..., Array]
+
+
 class Graph:
     """Nodes in order of execution. A subgraph's nodes may read the values around it."""
 
@@ -202,7 +221,7 @@ class Graph:
         self.original_types: dict[str, str] = {}  # such as bool, by input or output name
         self.aliases: dict[str, str] = {}  # a name in the file that was read -> the model's
         self.port_origins: dict[str, str] = {}  # a renamed input or output -> the model's name
-        self.added_outputs: list[str] = []
+        self.added_outputs: dict[str, Reference] = {}  # for `verify`; no file holds these
 
     @property
     def outputs(self) -> dict[str, Value]:
@@ -282,6 +301,7 @@ class Graph:
         part.opsets, part.metadata = dict(self.opsets), dict(self.metadata)
         ports = {*sources, *results}
         part.original_types = {k: x for k, x in self.original_types.items() if k in ports}
+        part.port_origins = {k: x for k, x in self.port_origins.items() if k in ports}
         declared = set(part.dimensions)
         part.inner_dimensions = [x for x in copier.sizes.dimensions.values() if x not in declared]
         return part
@@ -304,6 +324,10 @@ class Graph:
             yield node
             for subgraph in node.subgraphs:
                 yield from subgraph.walk()
+
+    def bodies(self) -> list[Graph]:
+        """This graph, and its subgraphs at any depth."""
+        return [self, *(x for node in self.walk() for x in node.subgraphs)]
 
     def tensors(self) -> Iterator[Tensor]:
         """What constants and attributes hold, in subgraphs too; once for each use."""
@@ -389,6 +413,8 @@ class _Copier:
                 return held
             case TensorType():
                 return TensorType(held.dtype, self._copied(held.shape))
+            case Reference():
+                return held
             case list() | tuple():
                 return type(held)(map(self._copied, held))
             case dict():

@@ -1,4 +1,4 @@
-"""Matches small trees of WebNN nodes.
+"""Matches small trees of nodes.
 
 A pattern is a name, which captures a value (the same one wherever the name recurs); a number,
 which matches a small constant that is that number throughout; a test of a value; or a tuple of an
@@ -8,15 +8,46 @@ Operands that commute are tried both ways.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from webnn_graph.ir.builder import SMALL
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import Trait, has_trait
+from webnn_graph.ir.onnx.rules import RULES
+from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
 
 Pattern = str | float | Callable[[Value], bool] | tuple[Any, ...]
 Captures = dict[str, Value]
 View = Callable[[Value, Pattern], Value]  # what to compare with a pattern in a value's place
+COMMUTATIVE_IN_ONNX = (
+    "onnx.Add",
+    "onnx.Mul",
+    "onnx.Max",
+    "onnx.Min",
+    "onnx.Equal",
+    "onnx.And",
+    "onnx.Or",
+    "onnx.Xor",
+)
+
+
+@cache
+def op_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Operators as `Node.op` names them, with their spelling checked. `add` is `webnn.add`."""
+    full = tuple(name if "." in name else f"webnn.{name}" for name in names)
+    for op in full:
+        dialect, _, name = op.rpartition(".")
+        if dialect in ("webnn", "core"):
+            OPERATORS.named(op)
+        elif dialect == "onnx" and op not in RULES and not _is_in_onnx(name):
+            RULES.named(op)
+    return full
+
+
+def _is_in_onnx(name: str) -> bool:
+    import onnx.defs
+
+    return onnx.defs.has(name)
 
 
 def match(value: Value, pattern: Pattern, **given: Value) -> Captures | None:
@@ -41,22 +72,24 @@ def _matches(value: Value, pattern: Pattern, captures: Captures, view: View) -> 
             yield {**captures, pattern: value}
     elif isinstance(pattern, tuple):
         name, *operands = pattern
-        node = producer(value, f"webnn.{name}")
-        if not node or (isinstance(operands[-1], dict) and operands.pop() != node.attrs):
+        node = producer(value, name)
+        options = operands.pop() if operands and isinstance(operands[-1], dict) else None
+        if not node or options not in (None, node.attrs):
             return
         if len(node.operands) == len(operands):
             yield from matches(node.operands, operands, captures, view)
-            if has_trait(node, Trait.COMMUTATIVE):
+            if has_trait(node, Trait.COMMUTATIVE) or node.op in COMMUTATIVE_IN_ONNX:
                 yield from matches(node.operands[::-1], operands, captures, view)
     elif callable(pattern):
         if pattern(value):
             yield captures
-    elif is_close(uniform_value(value), pattern, value.dtype):
+    elif value.type and is_close(uniform_value(value), pattern, value.dtype):
         yield captures
 
 
 def producer(value: Value, *ops: str) -> Node | None:
     """The node that makes `value`, if it is one of `ops`."""
+    ops = op_names(ops)
     return value.producer if value.producer and value.producer.op in ops else None
 
 

@@ -47,7 +47,8 @@ class Tensor(ABC):
         """A flat run of elements. Do not write to it."""
 
     def array(self) -> Array:
-        return self.elements(0, self.count).reshape(self.shape)
+        """All elements, read-only. To change a constant, replace it with a new one."""
+        return _read_only(self.elements(0, self.count).reshape(self.shape))
 
     def blocks(self) -> Iterator[Array]:
         """All elements in flat runs, in bounded memory."""
@@ -80,12 +81,19 @@ class Tensor(ABC):
         )
 
 
+def _read_only(array: Array) -> Array:
+    """A write would be lost, or would reach every graph that shares the tensor."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 class ArrayTensor(Tensor):
     """Elements in memory. An array of objects holds sizes, and needs its `dtype` given."""
 
     def __init__(self, array: Array, dtype: str | None = None) -> None:
         self.dtype = dtype or type_name(array.dtype)
-        self.shape, self.count, self._array = array.shape, array.size, array
+        self.shape, self.count, self._array = array.shape, array.size, _read_only(array)
         self.is_symbolic = array.dtype.hasobject
 
     def elements(self, start: int, stop: int) -> Array:

@@ -1,5 +1,7 @@
 """Checks that a graph is well formed: SSA order, use lists, and each WebNN node's types."""
 
+from collections import Counter
+
 from webnn_graph.ir.errors import Error, InvalidGraph, require
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS
@@ -7,7 +9,15 @@ from webnn_graph.ir.sizes import equal
 from webnn_graph.ir.types import TensorType
 
 
-def verify(graph: Graph, outer: frozenset[Value] = frozenset()) -> None:
+def verify(graph: Graph) -> None:
+    """Raise `InvalidGraph`, naming the node, unless the graph is well formed."""
+    for kind, names in ("inputs", [x.name for x in graph.inputs]), ("outputs", graph.output_names):
+        for name, count in Counter(names).items():
+            require(count == 1, f"there are {count} {kind} named {name!r}")
+    _verify_body(graph, set())
+
+
+def _verify_body(graph: Graph, outer: set[Value]) -> None:
     defined = {*outer, *graph.inputs}
     require(len(graph.output_names) == len(graph.end.operands), "an output has no value")
     for node in (*graph, graph.end):
@@ -18,7 +28,7 @@ def verify(graph: Graph, outer: frozenset[Value] = frozenset()) -> None:
         except Error as error:
             raise InvalidGraph(f"{node}: {error}") from None
         for subgraph in node.subgraphs:
-            verify(subgraph, frozenset(defined))
+            _verify_body(subgraph, defined)
         defined.update(node.outputs)
 
 
@@ -26,6 +36,10 @@ def _verify_links(node: Node, defined: set[Value]) -> None:
     for value in node.operands:
         if not value.is_constant and value not in defined:
             raise InvalidGraph(f"{value} is used before it is defined")
+        if value.is_constant and value.content:
+            held = TensorType(value.content.dtype, value.content.shape)
+            if value.type != held:
+                raise InvalidGraph(f"{value} holds {held}; replace a constant with replace_with")
         if node not in value.users:
             raise InvalidGraph(f"{value} does not list this use; change inputs with set_inputs")
     for value in node.outputs:
@@ -34,6 +48,10 @@ def _verify_links(node: Node, defined: set[Value]) -> None:
 
 
 def inferred_types(node: Node) -> list[TensorType]:
+    """The types that a WebNN node's operator gives its results."""
+    for name, option in node.attrs.items():
+        if isinstance(option, Value):
+            raise InvalidGraph(f"{name} is an operand, so it belongs in the inputs, not in attrs")
     try:
         return OPERATORS.named(node.op).types(node.inputs, node.attrs)
     except (TypeError, AttributeError) as error:
@@ -41,6 +59,7 @@ def inferred_types(node: Node) -> list[TensorType]:
 
 
 def verify_types(node: Node) -> None:
+    """Check a WebNN node's declared result types against those that its operator gives."""
     inferred = inferred_types(node)
     require(len(inferred) == len(node.outputs), f"there must be {len(inferred)} results")
     for value, expected in zip(node.outputs, inferred, strict=True):

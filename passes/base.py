@@ -1,8 +1,11 @@
 """What a pass is, how it registers, and what it is told."""
 
+import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field
+from functools import partial
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from webnn_graph.ir.graph import Graph
@@ -28,11 +31,13 @@ class Pass(ABC):
     """A transformation. Its annotated fields are its options, and its docstring is its help.
 
     `requires` and `provides` name properties of the graph; a pipeline is checked against them.
+    If it edits a legal graph, `legalize` runs again, unless the pass `preserves` "legal".
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
     provides: ClassVar[tuple[str, ...]] = ()
+    preserves: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def run(self, graph: Graph, context: Context) -> object:
@@ -45,9 +50,26 @@ P = TypeVar("P", bound=Pass)
 
 @dataclass_transform()
 def register_pass(name: str) -> Callable[[type[P]], type[P]]:
+    """Make a subclass of `Pass` a dataclass of its options, which pipelines know as `name`."""
+
     def register(cls: type[P]) -> type[P]:
+        _prepare_options(cls)
         cls.name = name
         PASSES.add(name, dataclass(cls, eq=False, repr=False))
         return cls
 
     return register
+
+
+def _prepare_options(cls: type[Pass]) -> None:
+    """Lift two rules of dataclasses: no list as a default, and required fields first."""
+    follows_default = False
+    for option, annotation in inspect.get_annotations(cls).items():
+        if "ClassVar" in str(annotation):
+            continue
+        default = vars(cls).get(option, MISSING)
+        if isinstance(default, list | dict | set):
+            setattr(cls, option, field(default_factory=partial(copy.deepcopy, default)))
+        elif default is MISSING and follows_default:
+            setattr(cls, option, field(kw_only=True))
+        follows_default |= default is not MISSING

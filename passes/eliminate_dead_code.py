@@ -9,6 +9,8 @@ from webnn_graph.passes.base import Context, Pass, register_pass
 class EliminateDeadCode(Pass):
     """Remove unused nodes and, if `inputs`, unused inputs that no dynamic size depends on."""
 
+    preserves = ("legal",)
+
     inputs: bool = True
 
     def run(self, graph: Graph, context: Context) -> None:

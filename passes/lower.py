@@ -1,6 +1,7 @@
 """Moves a graph from ONNX's operators and types to WebNN's."""
 
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.caches import mark_cache_lengths
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
@@ -16,6 +17,7 @@ class Lower(Pass):
     provides = ("webnn",)
 
     def run(self, graph: Graph, context: Context) -> None:
+        mark_cache_lengths(graph)
         for node in filter(is_onnx, graph):
             try:
                 with Builder(node, truth="bool"):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.caches import mark_cache_lengths
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
@@ -22,6 +23,7 @@ class PropagateShapes(Pass):
     provides = ("shapes",)
 
     def run(self, graph: Graph, context: Context) -> None:
+        mark_cache_lengths(graph)
         _sweep(graph, graph.opsets)
 
 

@@ -8,22 +8,28 @@ from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS
+from webnn_graph.ir.patterns import op_names
 
 Replacement = Value | Sequence[Value] | None
 MAX_REWRITES_PER_NODE = 200
 
 
 class Rewrite(NamedTuple):
+    """What `@rewrite` makes of a function."""
+
     ops: tuple[str, ...]  # empty for every node
     function: Callable[[Node], Replacement]
+    once: bool = False
 
 
-def rewrite(*ops: str) -> Callable[[Callable[[Node], Replacement]], Rewrite]:
-    """Declare a rewrite of nodes such as "webnn.add".
+def rewrite(*ops: str, once: bool = False) -> Callable[[Callable[[Node], Replacement]], Rewrite]:
+    """Declare a rewrite of nodes such as "webnn.add", or of every node.
 
     The function builds with `ops` and returns the new results, or None to leave the node alone.
+    It may build on the node's own results, and then the node stays. In that case, or with `once`,
+    the sweep passes over what it builds.
     """
-    return lambda function: Rewrite(ops, function)
+    return lambda function: Rewrite(op_names(ops), function, once)
 
 
 def apply_rewrites(graph: Graph, rewrites: Iterable[Rewrite]) -> None:
@@ -38,37 +44,82 @@ def apply_rewrites(graph: Graph, rewrites: Iterable[Rewrite]) -> None:
         following = None
         for candidate in () if node.is_erased else by_op[node.op]:
             if following := _apply(candidate, node):
-                if (budget := budget - 1) < 0:
-                    raise Error(f"{node}: the rewrite {candidate.function.__name__} never ends")
+                budget -= 1
+                if budget < 0:
+                    raise Error(
+                        f"{node}: the rewrite {candidate.function.__name__} never ends. "
+                        "If it builds what it matches, declare it with `once=True`."
+                    )
                 break
         node = following or node.next
 
 
 def _apply(candidate: Rewrite, node: Node) -> Node | None:
     """The node to go on from, if the rewrite matched."""
-    previous = node.previous
+    previous, following = node.previous, node.next
     with Builder(node):
         try:
             result = candidate.function(node)
         except Error as error:
             error.blame(node)
             raise
+    built = _between(previous, node)
     if result is None:
-        while node.previous is not previous:
-            node.previous.erase()
+        for unwanted in built:
+            unwanted.erase()
         return None
-    first, operands = previous.next, node.operands
-    node.replace_with([result] if isinstance(result, Value) else result)
-    _erase_unused(operands)  # keeps `users` true for the patterns that follow
-    return first
+    results = [result] if isinstance(result, Value) else result
+    own, operands = set(node.outputs), node.operands
+    readers = [x for x in built if not own.isdisjoint(x.inputs)]
+    if readers or not own.isdisjoint(results):
+        node.move_before(readers[0] if readers else following)
+        for output, wrapped in zip(node.outputs, results, strict=False):
+            output.replace_with(wrapped, except_in=readers)
+        return following
+    first = previous.next
+    node.replace_with(results)
+    _inherit_origins(built, [node, *_erase_unused(operands)])
+    return following if candidate.once else first
 
 
-def _erase_unused(values: list[Value]) -> None:
+def _between(first: Node, last: Node) -> list[Node]:
+    nodes = []
+    while (first := first.next) is not last:
+        nodes.append(first)
+    return nodes
+
+
+def _erase_unused(values: list[Value]) -> list[Node]:
+    """Erases at once, so that the patterns that follow see who really uses a value."""
+    erased = []
     while values:
         node = values.pop().producer
         if node and not node.is_erased and not node.is_used:
             values += node.operands
             node.erase()
+            erased.append(node)
+    return erased
+
+
+def _inherit_origins(built: list[Node], replaced: list[Node]) -> None:
+    """Messages name a node by its first origin, so that of a node of the same operator leads."""
+    for node in built if len(replaced) > 1 else ():
+        alike = [x for x in replaced if x.op == node.op]
+        node.origin = tuple(dict.fromkeys(name for x in (*alike, *replaced) for name in x.origin))
+
+
+def wrap(graph: Graph, value: Value, build: Callable[[Value], Value]) -> Value:
+    """Make all that reads `value` read `build(value)`, and return that.
+
+    `value` may be an input, a constant or a result, and an output of the graph.
+    """
+    following = value.producer.next if value.producer else graph.end.next
+    previous = following.previous
+    with Builder(following) as builder:
+        builder.origin = value.producer.origin if value.producer else ()
+        wrapped = build(value)
+    value.replace_with(wrapped, except_in=_between(previous, following))
+    return wrapped
 
 
 def rewrites_in(*modules: ModuleType) -> list[Rewrite]:

@@ -1,15 +1,18 @@
 """Runs a pipeline. Timing, printing and dumping are observers, so every pass gets them free."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
+from webnn_graph.ir.edits import EditCounter
 from webnn_graph.ir.errors import Error, describe_crash
 from webnn_graph.ir.formats.printer import fingerprint
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.onnx.rules import plugins_in_force
+from webnn_graph.ir.ports import following_renames
 from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context
+from webnn_graph.passes.eliminate_dead_code import EliminateDeadCode
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
 
 
@@ -53,7 +56,7 @@ def run_pipeline(
         for observer in observers:
             observer.started(pipeline, graph, context)
             endings.callback(observer.finished)
-        for step in _schedule(pipeline, graph):
+        for step in _ending_legal(_schedule(pipeline, graph), graph, context):
             for observer in observers:
                 observer.before_pass(step, graph)
             try:
@@ -83,9 +86,30 @@ def _schedule(pipeline: Pipeline, graph: Graph) -> Iterator[Step]:
             yield from stage.steps
 
 
+def _ending_legal(steps: Iterator[Step], graph: Graph, context: Context) -> Iterator[Step]:
+    """The steps, and then the legalizing one again if a later one has edited its result."""
+    legalizing: Step | None = None
+    editor: Step | None = None
+    for step in steps:
+        may_undo = legalizing and "legal" not in (*step.kind.preserves, *step.kind.provides)
+        counter = EditCounter(graph) if may_undo else None
+        yield step
+        if "legal" in step.kind.provides:
+            legalizing, editor = step, None
+        elif counter and counter.has_edits:
+            editor = step
+    if legalizing and editor:
+        context.notes.append(
+            f"{editor.name} edited the legal graph, so {legalizing.name} ran again."
+        )
+        yield legalizing
+        yield Step(EliminateDeadCode, {"inputs": False}, legalizing.location)
+
+
 def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> None:
     try:
-        result = step.kind(**step.options).run(graph, context)
+        with nullcontext() if step.is_stock else following_renames(graph):
+            result = step.kind(**step.options).run(graph, context)
     except Error as error:
         if not step.is_stock:
             error.add_context(f"The pass {step.name} stopped")

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from webnn_graph.ir.edits import EditCounter
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime.backends.base import BACKENDS, DEFAULT_BACKEND
 from webnn_graph.runtime.contracts import ShapeContract, Shapes
 from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
 from webnn_graph.runtime.interface import Interface
-from webnn_graph.runtime.snapshot import Snapshot
 
 
 class MLGraph:
@@ -36,13 +36,13 @@ class MLGraph:
         return self.interface.to_model(outputs)
 
 
-_COMPILED: WeakKeyDictionary[Graph, tuple[Snapshot, dict[str, MLGraph]]] = WeakKeyDictionary()
+_COMPILED: WeakKeyDictionary[Graph, tuple[EditCounter, dict[str, MLGraph]]] = WeakKeyDictionary()
 
 
 def compiled(graph: Graph, backend: str = DEFAULT_BACKEND) -> MLGraph:
     """The graph as it is now, compiled. The result is kept for as long as the graph lives."""
-    if graph not in _COMPILED or not _COMPILED[graph][0].matches(graph):
-        _COMPILED[graph] = Snapshot(graph), {}
+    if graph not in _COMPILED or _COMPILED[graph][0].has_edits:
+        _COMPILED[graph] = EditCounter(graph), {}
     by_backend = _COMPILED[graph][1]
     if backend not in by_backend:
         by_backend[backend] = MLGraph(graph, backend)

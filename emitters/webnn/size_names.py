@@ -11,10 +11,10 @@ from webnn_graph.ir.sizes import (
     Size,
     Undecided,
     dimensions_of,
-    equal,
     simplify,
     upper_bound,
 )
+from webnn_graph.ir.sizes.declared import DeclaredSizes
 from webnn_graph.ir.sizes.parsing import MAX_LENGTH
 
 WITH_OFFSET = re.compile(r"(.*?)\s*[+-]\s*[0-9]+", re.DOTALL)
@@ -22,9 +22,9 @@ WITH_OFFSET = re.compile(r"(.*?)\s*[+-]\s*[0-9]+", re.DOTALL)
 
 class SizeNames:
     def __init__(self, graph: Graph) -> None:
-        sizes = (size for x in graph.inputs for size in x.shape if isinstance(size, Expr))
-        self.declared = {size: _dynamic(size.name, size) for size in sizes}
-        self._dimensions = graph.dimensions
+        self._index = DeclaredSizes(size for x in graph.inputs for size in x.shape)
+        self.declared = {size: _dynamic(size.name, size) for size in self._index.sizes}
+        self._dimensions = set(graph.dimensions)
         self._spelled: dict[Expr, int | DynamicSize] = {}
 
     def declare(self, size: Size) -> int | DynamicSize:
@@ -46,12 +46,12 @@ class SizeNames:
         return self._spelled[size]
 
     def _name(self, size: Expr) -> str:
-        for declared in sorted(self.declared, key=lambda x: x != size):
-            if equal(size, declared):
-                return self._own_name(declared)
-        for declared in self.declared:
-            if isinstance(offset := simplify(size - declared), int):
-                return f"{declared.name} {'+' if offset > 0 else '-'} {abs(offset)}"
+        if size in self.declared:
+            return self._own_name(size)
+        if found := self._index.offset(size):
+            declared, offset = found
+            sign = "+" if offset > 0 else "-"
+            return f"{declared.name} {sign} {abs(offset)}" if offset else self._own_name(declared)
         for dimension in dimensions_of([size]):
             if dimension not in self._dimensions:
                 raise Unsupported(f"no input has the dimension {dimension.name!r}. Override it.")

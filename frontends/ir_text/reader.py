@@ -13,7 +13,7 @@ from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, require, suggesti
 from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
-from webnn_graph.ir.sizes.constraints import record_constraint
+from webnn_graph.ir.sizes.constraints import record_constraint, record_solution
 from webnn_graph.ir.sizes.ratio import Ratio
 
 DEFAULT_OPSETS = {"onnx": 21}  # other domains start at 1
@@ -101,6 +101,8 @@ class _Reader:
                 graph.metadata[text_of(parts[0])] = text_of(parts[1])
             case "original":
                 graph.original_types[text_of(parts[0])] = text_of(parts[1])
+            case "renamed":
+                graph.port_origins[text_of(parts[0])] = text_of(parts[1])
             case "alias":
                 graph.aliases[text_of(parts[0])] = text_of(parts[1])
             case _:
@@ -122,7 +124,7 @@ class _Reader:
             solution = self.sizes.size(parts[0])
             is_circular = dimension in dimensions_of([solution, simplify(solution)])
             require(not is_circular, f"{dimension} is solved in terms of itself")
-            dimension.solution = solution
+            record_solution(dimension, solution)
 
     def define(self, result: Any, scope: Any = None) -> Value:
         label, type = result.children

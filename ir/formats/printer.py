@@ -65,6 +65,7 @@ def _notes(graph: Graph) -> Iterator[str]:
     yield from (f"removed {name!r}" for name in graph.removed_inputs)
     yield from (f"original {name!r} = {dtype!r}" for name, dtype in graph.original_types.items())
     yield from (f"alias {alias!r} = {name!r}" for alias, name in graph.aliases.items())
+    yield from (f"renamed {port!r} = {name!r}" for port, name in graph.port_origins.items())
 
 
 def _declarations(sizes: list[Expr]) -> Iterator[str]:

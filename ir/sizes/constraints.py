@@ -25,6 +25,7 @@ UNBOUNDED = 2**32
 
 
 def assume_at_least(size: Size, least: Size, what: str = "a size") -> None:
+    """Make `size >= least` a condition of the graph. Raises `InvalidGraph` if it cannot hold."""
     answer = at_least(size, least)
     if answer is False:
         raise _contradiction(
@@ -38,7 +39,7 @@ def assume_at_least(size: Size, least: Size, what: str = "a size") -> None:
 
 
 def assume_equal(left: Size, right: Size, what: str = "sizes") -> Size:
-    """Returns the plainer of the two."""
+    """Make `left == right` a condition of the graph, and return the plainer of the two."""
     if left == right:
         return left
     answer = equal(left, right)
@@ -53,7 +54,7 @@ def assume_equal(left: Size, right: Size, what: str = "sizes") -> Size:
 
 def presume_nonempty(size: Size) -> None:
     """Assume `size >= 1`, which spares a `min` or `max`, unless that excludes an empty cache."""
-    without_cache = substitute(size, lambda d: 0 if CACHE_LENGTH.search(d.name) else d.size)
+    without_cache = substitute(size, lambda d: 0 if d.is_cache_length else d.size)
     if upper_bound(without_cache) >= 1:
         assume_at_least(size, 1)
 
@@ -89,7 +90,7 @@ def _assume_zero(excess: Size) -> None:
     for dimension in sorted(dimensions_of([excess]), reverse=True):
         for solution in dimension.size - excess, dimension.size + excess:
             if dimension not in dimensions_of([solution]) and not _is_difference(solution):
-                dimension.solution = solution
+                record_solution(dimension, solution)
                 return
 
 
@@ -99,9 +100,25 @@ def _is_difference(size: Size) -> bool:
 
 
 def record_constraint(excess: Size, is_equality: bool) -> None:
+    """Record that `excess` is 0, or at least 0, and draw no conclusion from it."""
     assert isinstance(excess, Expr)
-    for dimension in dimensions_of([excess]):
+    dimensions = dimensions_of([excess])
+    for dimension in dimensions:
+        dimension.tie_to(dimensions[0])
         dimension.constraints += (Constraint(excess, is_equality),)
+
+
+def record_solution(dimension: Dimension, solution: Size) -> None:
+    """From now on, `simplify` puts `solution` in the place of `dimension`."""
+    dimension.solution = solution
+    for other in dimensions_of([solution]):
+        dimension.tie_to(other)
+    if isinstance(solution, Expr) and isinstance(twin := solution.atom, Dimension):
+        # The twin gains nothing from knowing, and would search a constraint for each of its twins.
+        gaps = solution - dimension.size, dimension.size - solution
+        twin.constraints = tuple(
+            x for x in twin.constraints if not (x.is_equality and x.excess in gaps)
+        )
 
 
 def _tighten(excess: Size) -> None:
@@ -117,8 +134,10 @@ def _tighten_dimension(dimension: Dimension, excess: Size) -> None:
         dimension.min, dimension.max = least, most
         return upper_bound(excess) >= 0
 
-    low += bisect.bisect(range(low, high), False, key=lambda x: is_possible(low, x))
-    high -= bisect.bisect(range(high, low, -1), False, key=lambda x: is_possible(x, high))
+    if not is_possible(low, low):
+        low += bisect.bisect(range(low, high), False, key=lambda x: is_possible(low, x))
+    if not is_possible(high, high):
+        high -= bisect.bisect(range(high, low, -1), False, key=lambda x: is_possible(x, high))
     dimension.min, dimension.max = low, high
 
 

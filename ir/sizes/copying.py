@@ -7,6 +7,7 @@ from webnn_graph.ir.sizes.expression import (
     Dimension,
     Expr,
     Size,
+    dimensions_of,
     tied_dimensions,
 )
 
@@ -23,18 +24,21 @@ class SizeCopier:
 
     def dimension(self, original: Dimension) -> Dimension:
         if original not in self.dimensions:
-            tied = tied_dimensions([original])
+            tied = [x for x in tied_dimensions([original]) if x not in self.dimensions]
             self.dimensions |= {x: Dimension(x.name, x.max, x.min) for x in tied}
             for dimension in tied:
                 self._copy_assumptions(dimension, self.dimensions[dimension])
         return self.dimensions[original]
 
     def _copy_assumptions(self, original: Dimension, copy: Dimension) -> None:
+        copy.is_cache_length = original.is_cache_length
         copy.constraints = tuple(
             Constraint(self._expression(x.excess), x.is_equality) for x in original.constraints
         )
         if original.solution is not None:
             copy.solution = self.size(original.solution)
+        for other in dimensions_of([copy.solution, *(x.excess for x in copy.constraints)]):
+            copy.tie_to(other)
 
     def _expression(self, size: Expr) -> Expr:
         return Expr({tuple(map(self._atom, atoms)): n for atoms, n in size.terms.items()})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from webnn_graph.ir.errors import Error, Remedy
 from webnn_graph.ir.sizes import bounds
@@ -57,27 +57,47 @@ class Atom:
         return self.text
 
 
+class History:
+    """Counts the edits to dimensions that are tied together, so that derived facts can expire."""
+
+    def __init__(self, dimension: Dimension) -> None:
+        self.dimensions, self.edits = [dimension], 0
+
+
 class Dimension(Atom):
     """A free size of one graph, with everything that has been assumed about it."""
 
-    edits: ClassVar[int] = 0  # of all dimensions; what was derived before the last one is stale
-
     def __init__(self, name: str, max: int, min: int = 0) -> None:
+        self.history = History(self)
         self.name, self.min, self.max = name, min, max
         is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
         self.text = name if is_plain else repr(name)
         self.constraints: tuple[Constraint, ...] = ()
         self.solution: Size | None = None  # what an assumed equality makes it
+        self.is_cache_length = False  # if so, nothing may presume that it is above 0
 
     def __setattr__(self, name: str, value: object) -> None:
+        is_edit = getattr(self, name, value) != value
         super().__setattr__(name, value)
-        Dimension.edits += 1
+        self.history.edits += is_edit
+
+    def tie_to(self, other: Dimension) -> None:
+        """From now on, what is assumed of one may say something of the other."""
+        small, large = sorted((self.history, other.history), key=lambda x: len(x.dimensions))
+        if small is not large:
+            large.dimensions += small.dimensions
+            large.edits += small.edits
+            for dimension in small.dimensions:
+                dimension.history = large
 
     def interval(self) -> bounds.Interval:
         return self.min, self.max
 
     def simplified(self) -> Size:
-        return self.size if self.solution is None else simplify(self.solution)
+        last = self  # a chain of equal dimensions may be too long to recurse over
+        while isinstance(last.solution, Expr) and isinstance(last.solution.atom, Dimension):
+            last = last.solution.atom
+        return last.size if last.solution is None else simplify(last.solution)
 
 
 class Call(Atom):
@@ -97,17 +117,20 @@ class Call(Atom):
         self._simplified: tuple[int, Size] = -1, 0
 
     def interval(self) -> bounds.Interval:
-        if self._interval[0] != (now := Dimension.edits):
+        if self._interval[0] != (now := self._edits()):
             self._interval = now, bounds.call_interval(self)
         return self._interval[1]
 
     def simplified(self) -> Size:
-        if self._simplified[0] != (now := Dimension.edits):
+        if self._simplified[0] != (now := self._edits()):
             operands = simplify(self.left), simplify(self.right)
             result = FUNCTIONS[self.function](*operands)
             # Where nothing changed this object stays, and with it what it remembers.
             self._simplified = now, self.size if result == self.size else result
         return self._simplified[1]
+
+    def _edits(self) -> int:
+        return sum(x.history.edits for x in self.dimensions)
 
 
 Monomial = tuple[Atom, ...]

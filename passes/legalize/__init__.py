@@ -3,6 +3,7 @@
 This folder holds the machinery. The cures are in `general/`, `rustnn/` and `chromium/`.
 """
 
+from webnn_graph.ir.caches import mark_cache_lengths
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.legalize.base import QUIRKS, NodeQuirk
@@ -17,6 +18,7 @@ class Legalize(Pass):
     provides = ("legal",)
 
     def run(self, graph: Graph, context: Context) -> None:
+        mark_cache_lengths(graph)
         target = context.target
         quirks = [QUIRKS.named(name) for name in target.quirks]
         # Cures of single nodes that follow each other share a sweep, and see each other's results.

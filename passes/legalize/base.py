@@ -9,9 +9,10 @@ from functools import wraps
 from typing import NamedTuple
 
 from webnn_graph.ir.graph import Graph, Node
+from webnn_graph.ir.patterns import op_names
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.rewriting import Replacement, Rewrite
+from webnn_graph.passes.rewriting import Replacement, Rewrite, apply_rewrites, rewrite
 
 NodeCure = Callable[[Node, Target], Replacement]
 GraphCure = Callable[[Graph, Target], None]
@@ -42,8 +43,18 @@ def quirk(name: str, *ops: str) -> Callable[[NodeCure], NodeCure]:
     """Register a rewrite of `ops` (none: every node). It raises `Unsupported` to refuse."""
 
     def register(cure: NodeCure) -> NodeCure:
-        QUIRKS.add(name, NodeQuirk(ops, cure))
+        QUIRKS.add(name, NodeQuirk(op_names(ops), cure))
         return cure
+
+    return register
+
+
+def isolated_quirk(name: str, *ops: str) -> Callable[[Callable[[Node], Replacement]], GraphCure]:
+    """Register a cure that still uses what it cures: it runs `once`, in a sweep of its own."""
+
+    def register(cure: Callable[[Node], Replacement]) -> GraphCure:
+        rewrites = [rewrite(*ops, once=True)(cure)]
+        return graph_quirk(name)(lambda graph, _: apply_rewrites(graph, rewrites))
 
     return register
 

@@ -105,6 +105,7 @@ def test_a_clamped_length_that_must_match_bounds_its_dimension():
 
 def test_no_presumption_excludes_an_empty_cache():
     past, new = Dimension("past_length", 9), Dimension("length", 9)
+    past.is_cache_length = True
     sizes.presume_nonempty(past.size)
     sizes.presume_nonempty(new.size)
     assert (past.min, new.min) == (0, 1)

@@ -28,7 +28,7 @@ def _signed(x: Value) -> Value:
 def _wrapped(numbers: Sequence[object], dtype: str) -> Value:
     """A constant of the low bits of Python's integers."""
     low_bits = (np.array(numbers, object) % 2**64).astype(np.uint64)
-    return ops.constant(low_bits, dtype)
+    return ops.constant(low_bits.astype(numpy_type(dtype)))
 
 
 def _narrowed(x: Value, dtype: str) -> Value:

@@ -4,10 +4,10 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.types import is_float
-from webnn_graph.passes.legalize.wrapping import wrapping_quirk
+from webnn_graph.passes.legalize.base import isolated_quirk
 
 
-@wrapping_quirk("integer-division-fails", "webnn.div")
+@isolated_quirk("integer-division-fails", "webnn.div")
 def multiply_by_dangerous_divisors(node: Node) -> Value | None:
     """Where the divisor is 0 or -1, multiply by it instead. So `x / 0` is 0.
 

@@ -9,8 +9,7 @@ from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float
-from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.wrapping import wrapping_quirk
+from webnn_graph.passes.legalize.base import isolated_quirk, quirk
 from webnn_graph.passes.rewriting import rebuilt
 
 LARGEST = float(np.finfo("float32").max)
@@ -49,7 +48,7 @@ def select_triangle(node: Node, target: Target) -> Value:
 # The rest keep to arithmetic: a comparison or a `where` would cut XNNPACK's graph in two.
 
 
-@wrapping_quirk("nan-is-lost", *named("exp max min sign"))
+@isolated_quirk("nan-is-lost", *named("exp max min sign"))
 def carry_nan(node: Node) -> Value | None:
     """Add `tanh(x) * 0` for each operand: that is NaN where `x` is, and else 0.
 
@@ -64,7 +63,7 @@ def carry_nan(node: Node) -> Value | None:
     return result
 
 
-@wrapping_quirk("root-of-infinity", "webnn.sqrt", "webnn.reduceL2")
+@isolated_quirk("root-of-infinity", "webnn.sqrt", "webnn.reduceL2")
 def root_in_parts(node: Node) -> Value | None:
     """`sqrt(a * b)` as `sqrt(a) * sqrt(b)`, of two factors that are not too large.
 
@@ -79,7 +78,7 @@ def root_in_parts(node: Node) -> Value | None:
     return ops.cast(ops.sqrt(a) * ops.sqrt(b) + non_finite, node.output.dtype)
 
 
-@wrapping_quirk("log-of-infinity", "webnn.log", "webnn.reduceLogSum")
+@isolated_quirk("log-of-infinity", "webnn.log", "webnn.reduceLogSum")
 def logarithm_in_parts(node: Node) -> Value | None:
     """`log(a * b)` as `log(a) + log(b)`, of two factors that are not too large.
 

@@ -9,8 +9,7 @@ from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.sizes import Size, upper_bound
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import product
-from webnn_graph.passes.legalize.base import quirk
-from webnn_graph.passes.legalize.wrapping import wrapping_quirk
+from webnn_graph.passes.legalize.base import isolated_quirk, quirk
 
 
 @quirk("constant-element-indices", "webnn.gatherElements", "webnn.scatterElements")
@@ -33,7 +32,7 @@ def index_flattened(node: Node, target: Target) -> Value:
     return ops.reshape(result, x.shape)
 
 
-@wrapping_quirk("scatter-adds-duplicates", "webnn.scatterND")
+@isolated_quirk("scatter-adds-duplicates", "webnn.scatterND")
 def keep_last_updates(node: Node) -> Value:
     """Of the updates to one place keep only the last, as ONNX Runtime does: Chromium adds them."""
     x, indices, updates = node.operands

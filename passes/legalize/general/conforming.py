@@ -2,6 +2,7 @@
 
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node
+from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.limits import faults, port_faults
@@ -17,7 +18,7 @@ def keep_to_limits(graph: Graph, target: Target) -> None:
     """Rewrite each type and rank that the target lacks, and refuse what is left."""
     stubborn: list[Node] = []
 
-    @rewrite(*(f"webnn.{name}" for name in target.limits))
+    @rewrite(*(op for op, x in OPERATORS.items() if x.name in target.limits))
     def within_limits(node: Node) -> Replacement:
         if not (found := faults(node, target)):
             return None

@@ -23,7 +23,6 @@ from webnn_graph.ir.sizes import (
     substitute,
     upper_bound,
 )
-from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
 from webnn_graph.passes.legalize.base import graph_quirk
@@ -92,7 +91,7 @@ def _moves_empty_cache(node: Node) -> bool:
 
 def _is_cache_length(size: Size) -> bool:
     def emptied(dimension: Dimension) -> Size:
-        return dimension.min if CACHE_LENGTH.search(dimension.name) else dimension.size
+        return dimension.min if dimension.is_cache_length else dimension.size
 
     return isinstance(size, Expr) and upper_bound(substitute(size, emptied)) == 0
 

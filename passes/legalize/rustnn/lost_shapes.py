@@ -31,7 +31,9 @@ NEED_RANK = (*having(Trait.INDEXING), *named("concat cumulativeSum tile"))
 def restate_shapes(graph: Graph, target: Target) -> None:
     resolver = Resolver(graph)
     for node in (*graph, graph.end):
-        has_unnamed_size = bool(resolver.declared) and any(map(resolver.unresolved, node.operands))
+        has_unnamed_size = bool(resolver.declared.sizes) and any(
+            map(resolver.unresolved, node.operands)
+        )
         if has_unnamed_size and (node.op in (*NEED_RANK, "webnn.reshape") or node is graph.end):
             _restate_operands(node, resolver)
         if node.op != "webnn.reshape" and (has_unnamed_size or not _is_inferred(node)):

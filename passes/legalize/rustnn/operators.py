@@ -9,9 +9,8 @@ from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import OPERATORS, Trait, having, options_of
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.legalize.base import quirk
+from webnn_graph.passes.legalize.base import isolated_quirk, quirk
 from webnn_graph.passes.legalize.general.pools import pad_pools_explicitly
-from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 BEYOND_ANY_BYTE = 512
@@ -87,7 +86,7 @@ def pool_as_specified(node: Node, target: Target) -> Replacement:
     return None
 
 
-@wrapping_quirk("quantize-overflows", "webnn.quantizeLinear")
+@isolated_quirk("quantize-overflows", "webnn.quantizeLinear")
 def bound_quantized_values(node: Node) -> Value:
     """rustnn passes through int32 before it saturates, which huge values do not survive."""
     x, scale, zero = node.operands

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.sizes import Expr, Size, lower_bound, simplify
-from webnn_graph.ir.sizes.declared import offset_from_declared
+from webnn_graph.ir.sizes.declared import DeclaredSizes
 from webnn_graph.ir.sizes.expression import Call
 from webnn_graph.ir.types import with_size
 
@@ -29,8 +29,7 @@ class Piece(NamedTuple):
 
 class Resolver:
     def __init__(self, graph: Graph) -> None:
-        sizes = (size for x in graph.inputs for size in x.shape if isinstance(size, Expr))
-        self.declared = list(dict.fromkeys(sizes))
+        self.declared = DeclaredSizes(size for x in graph.inputs for size in x.shape)
         self._answers: dict[Size, bool] = {}
 
     def resolves(self, size: Size) -> bool:
@@ -38,7 +37,7 @@ class Resolver:
             return True
         if size not in self._answers:
             plain = simplify(size)
-            has_name = offset_from_declared(plain, self.declared) is not None
+            has_name = self.declared.offset(plain) is not None
             self._answers[size] = has_name or isinstance(plain, int)
         return self._answers[size]
 
@@ -50,7 +49,7 @@ class Resolver:
         size = simplify(size)
         if isinstance(size, int) or self.resolves(size):
             return [size]
-        for factor in *map(simplify, self.declared), math.gcd(*size.terms.values()):
+        for factor in *map(simplify, self.declared.related(size)), math.gcd(*size.terms.values()):
             rest = size // factor
             if factor != 1 and rest * factor == size and (others := self.factors(rest)):
                 return [factor, *others]

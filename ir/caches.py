@@ -1,0 +1,102 @@
+"""Finds caches, such as a decoder's keys and values, by what the graph does with them."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import Trait, having
+from webnn_graph.ir.sizes import Dimension, Expr, Size
+
+# Attention operators that extend a cache along axis -2: {index of an output: index of its input}.
+ATTENTION_CACHES = {
+    "onnx.Attention": {1: 4, 2: 5},
+    "com.microsoft.Attention": {1: 4},
+    "com.microsoft.MultiHeadAttention": {1: 6, 2: 7},
+    "com.microsoft.GroupQueryAttention": {1: 3, 2: 4},
+}
+UNCHANGED = ("onnx.Identity", "onnx.Cast", "webnn.identity", "webnn.cast")
+
+
+class Cache(NamedTuple):
+    """The output named `output` is `input` with more appended along `axis`."""
+
+    input: Value
+    output: str
+    axis: int
+
+
+def find_caches(graph: Graph) -> list[Cache]:
+    """Each output that is `concat(input, new)` along a dynamic axis, before or after lowering.
+
+    Identities and casts may stand in between, an attention operator may do the appending, and of
+    an If one branch is enough.
+    """
+    inputs = {x for x in graph.inputs if x.type}
+    found = (
+        Cache(source, name, axis % source.rank)
+        for name, output in graph.outputs.items()
+        for grown in _sources(output)
+        for old, axis in _extended(grown)
+        for source in _sources(old)
+        if source in inputs and isinstance(_size(source, axis), Expr)
+    )
+    return list(dict.fromkeys(found))
+
+
+def mark_cache_lengths(graph: Graph) -> None:
+    """Set `is_cache_length` on the dimensions along which caches grow, as those start at 0.
+
+    A cache also counts if it is not handed back as it is, but stacked with others or dropped,
+    provided that every input with that dimension is such a cache.
+    """
+    if not graph.dimensions:
+        return
+    lengths = {x.input.shape[x.axis] for x in find_caches(graph)}
+    moves = {*UNCHANGED, *having(Trait.SELECTION)} - {"webnn.concat"}
+    grown: set[tuple[Value, Size | None]] = set()
+    for result in (x for node in graph.walk() for x in node.outputs):
+        for old, axis in _extended(result):
+            for source in _sources(old, moves if old.type else UNCHANGED):
+                grown.add((source, _size(old if old.type else source, axis)))
+    axes = [(x, size) for x in graph.inputs if x.type for size in x.shape]
+    lengths |= {size for _, size in axes} - {size for x, size in axes if (x, size) not in grown}
+    for length in lengths:
+        if isinstance(length, Expr) and isinstance(length.atom, Dimension):
+            length.atom.is_cache_length = True
+
+
+def _extended(value: Value) -> Iterator[tuple[Value, int]]:
+    """What `value` starts with, and along which axis, if its node appends to something."""
+    node = value.producer
+    if node and node.op in ("onnx.Concat", "webnn.concat") and _appends_data(node):
+        if isinstance(axis := node.attrs.get("axis"), int):
+            yield node.operands[0], axis
+    elif node and node.op in ATTENTION_CACHES:
+        index = ATTENTION_CACHES[node.op].get(node.outputs.index(value), len(node.inputs))
+        yield from ((x, -2) for x in node.inputs[index : index + 1] if x)
+
+
+def _appends_data(node: Node) -> bool:
+    return any(not x.is_constant for x in node.operands[1:])
+
+
+def _sources(value: Value, through: Collection[str] = UNCHANGED) -> Iterator[Value]:
+    """Where `value` comes from, looking into the branches of Ifs and `through` these operators."""
+    pending, seen = [value], {value}
+    while pending:
+        value = pending.pop()
+        node = value.producer
+        if node and node.op == "onnx.If":
+            index = node.outputs.index(value)
+            earlier = [x for body in node.subgraphs for x in body.end.operands[index : index + 1]]
+        elif node and node.op in through:
+            earlier = node.operands[:1]
+        else:
+            yield value
+            continue
+        pending += [x for x in earlier if x not in seen]
+        seen.update(earlier)
+
+
+def _size(value: Value, axis: int) -> Size | None:
+    return value.shape[axis] if value.type and -value.rank <= axis < value.rank else None
