@@ -62,7 +62,7 @@ class Verification:
             path = Path(output or folder / f"model{self._suffix(pipeline, given)}")
             browser = self._start_browser(path, stack) if self.browser else None
             source = open_source(model, pipeline)
-            source.graph.port_origins, source.graph.added_outputs = {}, []  # it is the model now
+            source.graph.port_origins, source.graph.added_outputs = {}, {}  # it is the model now
             oracle = stack.enter_context(closing(Oracle(folder)))
             trial = Trial(source, {**given, "pipeline": pipeline}, path, oracle, browser)
             checker = Checker(trial, self.tolerance)
