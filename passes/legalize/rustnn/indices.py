@@ -5,12 +5,12 @@ from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import Trait, having
 from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.sizes import lower_bound
+from webnn_graph.passes.legalize.base import isolated_quirk
 from webnn_graph.passes.legalize.rustnn.declared_sizes import indexed_axes
-from webnn_graph.passes.legalize.wrapping import wrapping_quirk
 from webnn_graph.passes.rewriting import rebuilt
 
 
-@wrapping_quirk("unclamped-indices", *having(Trait.INDEXING))
+@isolated_quirk("unclamped-indices", *having(Trait.INDEXING))
 def clamp_indices(node: Node) -> Value | None:
     """WebNN clamps indices. rustnn does so only for gathers, and only to a dynamic axis's bound."""
     x, indices, *updates = node.operands
