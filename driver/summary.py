@@ -19,12 +19,16 @@ def summarize(conversion: Conversion) -> str:
         "Removed inputs": _abridged(graph.removed_inputs),
         "Outputs": _abridged([f"{name}: {x.type}" for name, x in graph.outputs.items()]),
         "Nodes": [f"{conversion.source_nodes} read, {len(graph)} for {context.target.name}"],
-        "Results": [f"{name}: {result}" for name, result in context.results.items()],
+        "Results": [x for name, result in context.results.items() for x in _result(name, result)],
         "Notes": context.notes,
         "Files": [f"{path} ({path.stat().st_size:,} bytes)" for path in conversion.files],
     }
     blocks = ([title, *map(printable, rows)] for title, rows in sections.items() if rows)
     return "\n".join("\n  ".join(lines) for lines in blocks)
+
+
+def _result(name: str, result: object) -> list[str]:
+    return f"{name}: {result}".replace("\n", "\n  ").splitlines()
 
 
 def _dimensions(conversion: Conversion) -> Iterator[str]:

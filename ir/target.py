@@ -13,3 +13,5 @@ class Target:
     # Named faults and restrictions, each of which switches a rewrite on; in order.
     quirks: tuple[str, ...] = ()
     max_constant_bytes: int | None = None
+    max_weight_bytes: int | None = None  # of all the constants of one graph, once it is built
+    integer_kernels: bool = False  # whether it fuses quantized layers; see `kernels.py`

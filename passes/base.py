@@ -3,15 +3,23 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field
 from functools import partial
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
+from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.target import Target
+from webnn_graph.ir.types import Array
 from webnn_graph.passes.settings import Settings as Settings
+
+Runner = Callable[[Mapping[str, Any]], Mapping[str, Array]]
+
+
+def _no_runner(graph: Graph) -> Runner:
+    raise Error("This pass runs the graph, and its Context has no runner. Use it through convert.")
 
 
 @dataclass
@@ -25,6 +33,9 @@ class Context:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)  # what passes returned, by their names
+    # Compiles a graph into a function from inputs to outputs. The driver has the runtime to do so.
+    runner: Callable[[Graph], Runner] = field(default=_no_runner)
+    show_progress: Callable[[str], None] = field(default=lambda activity: None)  # for long work
 
 
 class Pass(ABC):

@@ -4,7 +4,8 @@ Its name is a keyword of `convert` and a key of pipeline files, and the driver d
 The command line imports this module to build its help, so it must stay light.
 """
 
-from collections.abc import Mapping, Sequence
+# ruff: noqa: RUF009
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +18,7 @@ def option(default: Any, help: str, metavar: str | None = None) -> Any:
 
 @dataclass
 class Settings:
-    """What the user said about the model's inputs and outputs."""
+    """What the user said about the model's inputs, outputs and weights."""
 
     dims: Mapping[str, int] = option({}, "fix a dimension", "NAME=N")
     dynamic: bool = option(False, "keep other dimensions dynamic")
@@ -28,5 +29,24 @@ class Settings:
     bind_inputs: Mapping[str, Any] = option({}, "make an input a constant", "NAME=VALUE")
     outputs: Sequence[str] = option((), "cut the model at these values", "NAME,...")
 
+    compress: str | None = option(None, "store the weights in this type", "float16|int8|int4")
+    calibration: Any = option(
+        None, "a folder of .npz inputs, on which to fit integer kernels and measure errors", "DIR"
+    )
+    max_error: float | None = option(
+        None, "leave layers in float until the outputs are within this relative error", "E"
+    )
+    float16_arithmetic: bool = option(False, "compute layers in float16, for GPUs and NPUs")
+
     # The files, or the metadata, that some of `dims` are from.
     dim_sources: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.calibration, Iterator):  # the samples are read more than once
+            self.calibration = list(self.calibration)
+
+    @property
+    def is_calibrating(self) -> bool:
+        """Whether to make integer kernels. Samples alone ask for that; with other types, not."""
+        is_int8 = self.compress == "int8" or not (self.compress or self.float16_arithmetic)
+        return is_int8 and self.calibration is not None

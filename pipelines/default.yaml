@@ -6,8 +6,12 @@ passes:
   - fold-constants
   - eliminate-dead-code
   - check-static
+  - unfuse-quantized
   - lower
   - eliminate-common-subexpressions
   - eliminate-dead-code
+  - compress
+  - float16-arithmetic
+  - integer-kernels
   - legalize
   - eliminate-dead-code

@@ -1,7 +1,7 @@
 description: The default pipeline, with weight expressions folded and rewrites for speed.
 extends: default
 insert:
-  - before: legalize
+  - before: compress
     passes:
       - simplify
       - eliminate-common-subexpressions

@@ -8,6 +8,7 @@ from webnn_graph.emitters.javascript.syntax import Code, listed, literal
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.kernels import is_expanded_at_load
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import Tensor
@@ -15,6 +16,7 @@ from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length
 from webnn_graph.ir.webnn.movement import SIZE_CHECK
 
 SPELLED_OUT = 8  # constants of up to this many elements are written as numbers
+EXPANDERS = {"webnn.dequantizeLinear": "dequantized", "webnn.cast": "widened"}  # in recorder.js
 
 Place = tuple[str] | tuple[str, int]  # a key of the manifest, and the bytes to skip there
 # Gives the place of a constant that has the given name, or None to put it into the module.
@@ -78,7 +80,7 @@ class Calls:
         options = {name: x for name, x in optional if x}
         options |= {name: x for name, x in node.attrs.items() if name in operator.defaults}
         options = {name: x for name, x in options.items() if x is not None}
-        method = "dequantized" if self._is_expanded_at_load(node) else operator.name
+        method = EXPANDERS[node.op] if self._is_expanded_at_load(node) else operator.name
         call = f"builder.{method}({listed([*arguments, options] if options else arguments)})"
         results = [self._variable(x) for x in node.outputs]
         otherwise = fallback(node, self._operand)
@@ -89,9 +91,6 @@ class Calls:
 
     def _is_expanded_at_load(self, node: Node) -> bool:
         limit = self._target.max_constant_bytes
-        return (
-            node.op == "webnn.dequantizeLinear"
-            and "slow-quantized-weights" in self._target.quirks
-            and all(x.is_constant for x in node.operands)
-            and not (limit and byte_length(node.output.dtype, int(node.output.count)) > limit)
+        return is_expanded_at_load(node, self._target) and not (
+            limit and byte_length(node.output.dtype, int(node.output.count)) > limit
         )

@@ -18,13 +18,14 @@ class Setting(NamedTuple):
 
 SETTINGS = {key: Setting(x.type, x.metadata["help"]) for key, x in IN_PIPELINES.items()} | {
     "target": Setting(str, "a target's name or file"),
+    "calibration": Setting(str, IN_PIPELINES["calibration"].metadata["help"]),
     "emit": Setting(list[str], "the files to write, or just their suffixes"),
 }
 SIZES = Mapping[str, int], Mapping[str, Sequence[int]]
 
 
 def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
-    """The settings among a pipeline's keys, checked. A target's file is found from `folder`."""
+    """The settings among a pipeline's keys, checked. Their paths start from `folder`."""
     settings = {}
     for key in (x for x in fields if x in SETTINGS):
         annotation = SETTINGS[key].annotation
@@ -33,6 +34,8 @@ def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
     for entry in fields["emit"].value if "emit" in settings else ():
         with entry.blamed():
             EMITTERS.named(Path(entry.value).suffix.lower() or entry.value)
+    if "calibration" in settings:
+        settings["calibration"] = str((folder / settings["calibration"]).absolute())
     if "target" in settings:
         if settings["target"] not in stock_targets() and (folder / settings["target"]).is_file():
             settings["target"] = str((folder / settings["target"]).absolute())

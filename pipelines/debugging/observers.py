@@ -171,10 +171,12 @@ class Progress(Observer):
 
     def started(self, pipeline: Pipeline, graph: Graph, context: Context) -> None:
         self.steps = pipeline.steps
+        context.show_progress = lambda activity: self._show(f"{self.title}: {activity}")
 
     def before_pass(self, step: Step, graph: Graph) -> None:
         position = next(index for index, x in enumerate(self.steps, 1) if x is step)
-        self._show(f"[{position}/{len(self.steps)}] {step.name}")
+        self.title = f"[{position}/{len(self.steps)}] {step.name}"
+        self._show(self.title)
 
     def finished(self) -> None:
         self._show("")

@@ -1,5 +1,6 @@
 """Leaves what it takes to replay a failed pass: the IR before it, and a pipeline of it alone."""
 
+import os
 import shlex
 import tempfile
 from collections.abc import Mapping
@@ -48,6 +49,8 @@ def leave_replay(
 
 def _as_yaml(settings: Settings, target: str) -> dict[str, Any]:
     given = {key: x for key in declared(Settings) if (x := getattr(settings, key))}
+    if isinstance(samples := given.pop("calibration", None), str | os.PathLike):
+        given["calibration"] = str(Path(samples).absolute())  # a file cannot hold those in memory
     return {"target": target} | {key: _plain(x) for key, x in given.items()}
 
 

@@ -16,12 +16,14 @@ STOCK = Path(__file__).parent
 BROWSER_PROFILE = "chromium"  # a saved file does not tell a browser's faults; assume the known ones
 INHERITED = "inherited"
 FILE_QUIRK = "dynamic-sizes"
+# The keys that are fields of `Target` as they stand.
+FACTS = {"max_constant_bytes": int, "max_weight_bytes": int, "integer_kernels": bool}
 KEYS: dict[str, Any] = {
     "extends": str,
     "limits": Mapping[str, Mapping[str, str] | str],
     "caps": Mapping[str, Mapping[str, str] | str],
     "quirks": list[str],
-    "max_constant_bytes": int,
+    **FACTS,
 }
 Profile = dict[str, Any]
 
@@ -37,7 +39,7 @@ def load_target(name_or_path: str | Path) -> Target:
     profile = _read(path, ())
     limits = tables.capped(profile["limits"], profile["caps"])
     name = path.stem if path.parent == STOCK else path.name
-    return Target(name, limits, tuple(profile["quirks"]), profile["max_constant_bytes"])
+    return Target(name, limits, tuple(profile["quirks"]), **profile["facts"])
 
 
 def within_graph_files(target: Target) -> Target:
@@ -67,7 +69,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> Profile:
     if document.value is None:
         raise document.error(f"a target profile needs some of the keys {', '.join(KEYS)}.")
     own = {key: entry.typed(KEYS[key], f"`{key}`") for key, entry in fields.items()}
-    profile: Profile = {"limits": {}, "caps": {}, "quirks": [], "max_constant_bytes": None}
+    profile: Profile = {"limits": {}, "caps": {}, "quirks": [], "facts": {}}
     if "extends" in own:
         children = (*children, path.resolve())
         with fields["extends"].blamed():
@@ -79,7 +81,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> Profile:
         profile[key] = tables.overlaid(profile[key], tables.from_profile(fields[key]))
     if "quirks" in own:
         profile["quirks"] = _quirks(fields["quirks"], profile["quirks"])
-    profile["max_constant_bytes"] = own.get("max_constant_bytes", profile["max_constant_bytes"])
+    profile["facts"] |= {key: own[key] for key in FACTS if key in own}
     return profile
 
 

@@ -70,6 +70,7 @@ caps:
   pow: float
 
 max_constant_bytes: 134217728
+integer_kernels: true
 
 # Sizes stay expressions here, as the module computes them; so no `dynamic-sizes`.
 quirks:

@@ -177,6 +177,21 @@ export class Recorder {
   }
 
   /**
+   * `cast` of float16 weights, likewise.
+   * @type {(input: Constant, dataType: DataType) => Operand}
+   */
+  widened(input, dataType) {
+    if (this.options.compactWeights || !ARRAY_TYPES.float16)
+      return this.call("cast", input, dataType);
+    return new Constant(dataType, input.shape, async () => {
+      const halves = await input.elements();
+      const result = this.scratch({ dataType, shape: input.shape });
+      result.set(halves);
+      return result;
+    });
+  }
+
+  /**
    * An array that the next call reuses: the builder copies it, and fresh memory is slow.
    * @param {Descriptor} descriptor
    */

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.kernels import is_expanded_at_load
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import byte_length
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.chromium.scatters import from_start
+from webnn_graph.passes.rewriting import rebuilt
 
 
 class Piece(NamedTuple):
@@ -31,10 +33,10 @@ def split_large_constants(graph: Graph, target: Target) -> None:
     if (limit := target.max_constant_bytes) is None:
         return
     # These become constants too, when the module expands them.
-    for node in [x for x in graph if x.op == "webnn.dequantizeLinear"]:
-        if all(x.is_constant for x in node.operands) and _size(node.output) > limit:
+    for node in [x for x in graph if is_expanded_at_load(x, target)]:
+        if _size(node.output) > limit:
             with Builder(node):
-                pieces = _dequantized_pieces(node, limit)
+                pieces = _expanded_pieces(node, limit)
             if pieces:
                 _replace(node.output, pieces)
                 node.erase()
@@ -63,14 +65,14 @@ def _rows(constant: Value, start: int, stop: int) -> Value:
     return Value.holding(constant.content.rows(start, stop), constant.name)
 
 
-def _dequantized_pieces(node: Node, limit: int) -> list[Piece]:
+def _expanded_pieces(node: Node, limit: int) -> list[Piece]:
     codes, *parameters = node.operands
-    blocks = int(parameters[0].shape[0])
+    blocks = int(parameters[0].shape[0]) if parameters else 1
     step = int(codes.shape[0]) // blocks if blocks > 1 else 1
     pieces = []
     for start, stop in _spans(node.output, limit, step):
         own = [_rows(x, start // step, stop // step) if blocks > 1 else x for x in parameters]
-        pieces.append(Piece(start, ops.dequantizeLinear(_rows(codes, start, stop), *own)))
+        pieces.append(Piece(start, rebuilt(node, [_rows(codes, start, stop), *own])[0]))
     return pieces
 
 

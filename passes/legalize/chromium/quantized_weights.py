@@ -3,17 +3,25 @@
 import numpy as np
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.operator import Trait, having
+from webnn_graph.ir.kernels import (
+    DEQUANTIZE,
+    grid_of,
+    integer_roundings,
+    is_integer_layer,
+    rounded_to,
+)
+from webnn_graph.ir.operator import Trait, having, named
 from webnn_graph.ir.packing import NibbleTensor, bytes_of
 from webnn_graph.ir.patterns import producer, uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import DerivedTensor
 from webnn_graph.ir.types import fits, value_range
 from webnn_graph.passes.legalize.base import graph_quirk, quirk
-from webnn_graph.passes.rewriting import apply_rewrites, rewrite
+from webnn_graph.passes.rewriting import Rewrite, apply_rewrites, rewrite
 
 SIGN_BITS = np.uint8(0x88)  # flipping them subtracts 8 from both halves of a byte
 
@@ -23,10 +31,35 @@ def spell_out_for_activations(graph: Graph, target: Target) -> None:
     """Quantize and dequantize activations with plain arithmetic.
 
     Chromium rounds ties away from 0, and fuses what lies between the two into integer kernels
-    whose results differ.
+    whose results differ. A graph with integer layers keeps its roundings, for their speed; there
+    only the operators whose kernels are within one step are left to fuse.
     """
-    apply_rewrites(graph, [_round_trip_in_floats])
-    apply_rewrites(graph, [_spelled_out])
+    roundings = integer_roundings(graph) if target.integer_kernels else []
+    kept = {x for node in roundings for x in (node, *node.output.users)}
+    for node in filter(_would_fuse_inexactly, roundings):
+        with Builder(node):
+            node.set_inputs([node.operands[0] * 1, *node.inputs[1:]])
+    for cure in _round_trip_in_floats, _spelled_out:
+        apply_rewrites(graph, [_sparing(kept, cure)])
+
+
+def _sparing(kept: set[Node], cure: Rewrite) -> Rewrite:
+    return Rewrite(cure.ops, lambda node: None if node in kept else cure.function(node))
+
+
+def _would_fuse_inexactly(rounding: Node) -> bool:
+    source = rounding.operands[0].producer
+    activation = producer(rounding.operands[0], "webnn.relu", "webnn.clamp")
+    before = activation and activation.operands[0].producer
+    if before and not rounded_to(before.output):
+        source = before
+    if not source or not any(producer(x, DEQUANTIZE) for x in source.operands):
+        return False
+    grids = set(map(rounded_to, source.operands))
+    if source.op in named("concat maxPool2d reshape transpose"):
+        return grids != {grid_of(rounding)}
+    is_arithmetic = source.op in named("add mul") and None not in grids and source is not before
+    return not (is_arithmetic or is_integer_layer(source))
 
 
 @rewrite("webnn.dequantizeLinear")

@@ -2,6 +2,7 @@
 
 from webnn_graph.ir.decompositions.pooling import pool_by_padding
 from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.kernels import rounded_to
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.target import Target
@@ -28,7 +29,9 @@ def pad_pools_explicitly(node: Node, target: Target) -> Value | None:
 def _is_right_as_it_is(node: Node, windows: list[Window]) -> bool:
     if any(x.dilation > 1 for x in windows):
         return False
-    zeros_never_win = node.op == "webnn.maxPool2d" and producer(node.operands[0], "webnn.relu")
+    grid = rounded_to(node.operands[0])
+    is_unsigned = producer(node.operands[0], "webnn.relu") or (grid and grid.bounds[0] == 0)
+    zeros_never_win = node.op == "webnn.maxPool2d" and is_unsigned
     return (
         all(x.before == x.after == 0 for x in windows)
         # Padding that keeps the size is TFLite's "same", which takes no part in the result.
