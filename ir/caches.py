@@ -46,8 +46,8 @@ def find_caches(graph: Graph) -> list[Cache]:
 def mark_cache_lengths(graph: Graph) -> None:
     """Set `is_cache_length` on the dimensions along which caches grow, as those start at 0.
 
-    A cache also counts if it is not handed back as it is, but stacked with others or dropped,
-    provided that every input with that dimension is such a cache.
+    An input also counts if it is extended but not handed back as it is, or if it is cut to a
+    window that is handed back or extended; provided that this holds for each input of that length.
     """
     if not graph.dimensions:
         return
@@ -58,11 +58,28 @@ def mark_cache_lengths(graph: Graph) -> None:
         for old, axis in _extended(result):
             for source in _sources(old, moves if old.type else UNCHANGED):
                 grown.add((source, _size(old if old.type else source, axis)))
+    windowed = {x for x in graph.inputs if _is_only_windowed(x, graph)}
     axes = [(x, size) for x in graph.inputs if x.type for size in x.shape]
-    lengths |= {size for _, size in axes} - {size for x, size in axes if (x, size) not in grown}
+    others = {size for x, size in axes if (x, size) not in grown and x not in windowed}
+    lengths |= {size for _, size in axes} - others
     for length in lengths:
         if isinstance(length, Expr) and isinstance(length.atom, Dimension):
             length.atom.is_cache_length = True
+
+
+def _is_only_windowed(value: Value, graph: Graph) -> bool:
+    """Whether only slices read it, and only outputs and concatenations read those."""
+    return bool(value.users) and all(
+        node.op == "onnx.Slice"
+        and node.inputs[0] is value
+        and all(x is graph.end or x.op == "onnx.Concat" for x in node.output.users)
+        for node in value.users
+    )
+
+
+def appends_to_cache(node: Node) -> bool:
+    """Whether it is an attention operator that is given a cache."""
+    return node.op in ATTENTION_CACHES and any(any(_extended(x)) for x in node.outputs)
 
 
 def _extended(value: Value) -> Iterator[tuple[Value, int]]:

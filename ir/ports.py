@@ -1,6 +1,6 @@
 """Renames a graph's inputs and outputs, its ports, and relates them to those of the model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from webnn_graph.ir.errors import Error, suggestion
@@ -57,19 +57,26 @@ def model_name(graph: Graph, port: str) -> str:
     return graph.port_origins.get(port, port)
 
 
+def checkable_outputs(graph: Graph, inputs: Collection[str], outputs: Collection[str]) -> list[str]:
+    """The graph's outputs that follow from those of a model with these `inputs` and `outputs`."""
+
+    def follows(name: str) -> bool:
+        if reference := graph.added_outputs.get(name):
+            return all(x in inputs or x in outputs for x in reference.arguments)
+        return model_name(graph, name) in outputs
+
+    return [name for name in graph.output_names if follows(name)]
+
+
 def expected_outputs(
     graph: Graph, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
 ) -> dict[str, Array]:
-    """What the graph's outputs should be, given the model's `inputs` and `outputs`.
+    """What the graph's `checkable_outputs` should be, given the model's `inputs` and `outputs`."""
+    known = {**inputs, **outputs}
 
-    An output that a pass added is left out, unless `graph.added_outputs` can compute it from these.
-    """
-    known, expected = {**inputs, **outputs}, {}
-    for name, reference in graph.added_outputs.items():
-        if all(x in known for x in reference.arguments):
-            expected[name] = reference.compute(*(known[x] for x in reference.arguments))
-            known[model_name(graph, name)] = expected[name]  # a later one may build on it
-    for name in graph.output_names:
-        if name not in graph.added_outputs and model_name(graph, name) in outputs:
-            expected[name] = outputs[model_name(graph, name)]
-    return {name: expected[name] for name in graph.output_names if name in expected}
+    def expected(name: str) -> Array:
+        if reference := graph.added_outputs.get(name):
+            return reference.compute(*(known[x] for x in reference.arguments))
+        return outputs[model_name(graph, name)]
+
+    return {name: expected(name) for name in checkable_outputs(graph, inputs, outputs)}

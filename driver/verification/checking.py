@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from webnn_graph.ir.caches import appends_to_cache
+from webnn_graph.ir.ports import model_name
 from webnn_graph.ir.sizes import evaluate
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.contracts import ShapeContract
@@ -15,7 +17,7 @@ from webnn_graph.verification.comparison import Comparison, default_tolerance, p
 from webnn_graph.verification.inputs import candidate_inputs
 from webnn_graph.verification.oracle import Arrays, Original
 from webnn_graph.verification.sizes import BROWSER_BUDGET, BUDGET, Sizes, sizes_to_check
-from webnn_graph.verification.trial import Trial, model_name, shared_outputs
+from webnn_graph.verification.trial import Trial, shared_outputs
 
 
 class Check(NamedTuple):
@@ -58,9 +60,11 @@ class Checker:
         shared = shared_outputs(self._graph, self.original.graph)
         filled = {x.name for check in checks for x in check.comparisons if x.elements}
         reasons = {x: "a pass added it" for x in self._graph.output_names if x not in shared}
+        consumed = {name for x in self._graph.added_outputs.values() for name in x.arguments}
         for name in self.original.graph.output_names:
             if name not in shared.values():
-                reasons.setdefault(name, "a pass removed it")
+                if name not in consumed:
+                    reasons.setdefault(name, "a pass removed it")
             elif name not in filled:
                 reasons[name] = "it had no elements"
         return reasons
@@ -87,7 +91,9 @@ class Checker:
         for name, data in self._settings.bind_inputs.items():
             shape = [evaluate(size, sizes) for size in types[name].shape]
             bound[name] = np.full(shape, data, numpy_type(types[name].dtype))
-        return (x | bound for x in candidate_inputs(types, self._graph, sizes))
+        # Fused attention takes a mask's sum for the length of the cache, which padding falsifies.
+        pads = not any(map(appends_to_cache, self.original.graph.walk()))
+        return (x | bound for x in candidate_inputs(types, self._graph, sizes, pads))
 
     def _check(self, sizes: Sizes, candidates: Iterable[Arrays]) -> Check:
         """With the first inputs that give no NaN, since NaN hides every difference before it."""

@@ -5,22 +5,21 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.ports import model_name
 from webnn_graph.ir.sizes import Size, evaluate
-from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type, value_range
 
 SMALL_INTEGERS = 1, 4  # for those that index nothing, and may be lengths or divisors
 
 
 def candidate_inputs(
-    types: Mapping[str, TensorType], graph: Graph, sizes: Mapping[str, int]
+    types: Mapping[str, TensorType], graph: Graph, sizes: Mapping[str, int], pads: bool = True
 ) -> Iterator[dict[str, Array]]:
     """Varied inputs first, then tamer ones for a model that those do not suit."""
     random = np.random.default_rng(0)
     integers = (x for x in graph.inputs if not is_float(x.dtype))
-    limits = {graph.port_origins.get(x.name, x.name): _index_limit(x, sizes) for x in integers}
-    # Fused attention takes a mask's sum for the length of the cache, which padding would falsify.
-    pads = not any(CACHE_LENGTH.search(name) for name in types)
+    limits = {model_name(graph, x.name): _index_limit(x, sizes) for x in integers}
+    pads = pads and not any(x.is_cache_length for x in graph.dimensions)
     shapes = {name: [evaluate(size, sizes) for size in x.shape] for name, x in types.items()}
 
     def made(name: str, dtype: str, tameness: int) -> Array:

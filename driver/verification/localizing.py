@@ -63,7 +63,8 @@ class Search(NamedTuple):
             expected = original.run(self.inputs)
         except Error:
             return []  # not every value can be an output: a sequence cannot
-        return problems(converted.compare(original, self.inputs, expected, self.tolerance))
+        found = problems(converted.compare(original, self.inputs, expected, self.tolerance))
+        return [x for x in found if x.name in part.output_names]
 
     def _first_wrong_pass(self, part: Graph) -> str | None:
         original = Original(self.trial.oracle, part)

@@ -115,6 +115,9 @@ class Verification:
     def _localized(self, checker: Checker, check: Check) -> Iterator[str]:
         trial = checker.trial
         search = Search(trial, check.inputs, checker.tolerance)
+        if check.problems[0].name not in checker.original.graph.output_names:
+            yield "A pass added that output. To find a wrong node, verify without that pass."
+            return
         if not (culprit := search.culprit(check.problems[0].name)):
             yield "No node is to blame: cut down to that output, the model is right or is refused."
             return

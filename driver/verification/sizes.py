@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.sizes import Constraint, Dimension, Size, evaluate, substitute, upper_bound
-from webnn_graph.ir.sizes.constraints import CACHE_LENGTH
 from webnn_graph.ir.types import numpy_type
 
 Sizes = dict[str, int]
@@ -22,7 +21,7 @@ def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
     small = {name: max(size, 1) for name, size in least.items()}
     wishes = [
         least,
-        {name: (least if CACHE_LENGTH.search(name) else small)[name] for name in least},
+        {d.name: (least if d.is_cache_length else small)[d.name] for d in dimensions},
         {d.name: _odd(d.min + 2 * i + 3) for i, d in enumerate(dimensions)},
         {d.name: _far_apart(d, i) for i, d in enumerate(dimensions)},
     ]

@@ -12,6 +12,7 @@ from webnn_graph.conversion import Conversion, convert_model
 from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.ports import checkable_outputs, expected_outputs, model_name
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.passes.base import Context
 from webnn_graph.pipelines.configuration.options import Debugging, Given
@@ -60,7 +61,8 @@ def compare_run(
     actual = {shared[name]: x for name, x in outputs.items() if name in shared}
 
     def against(result: Arrays) -> list[Comparison]:
-        return compare(actual, {name: result[name] for name in shared.values()}, tolerance)
+        wanted = expected_outputs(graph, inputs, result)
+        return compare(actual, {name: wanted[port] for port, name in shared.items()}, tolerance)
 
     comparisons = against(expected)
     if problems(comparisons):
@@ -69,15 +71,10 @@ def compare_run(
     return comparisons
 
 
-def model_name(graph: Graph, port: str) -> str:
-    """The name that an input or output had before any pass renamed it."""
-    return graph.port_origins.get(port, port)
-
-
 def shared_outputs(graph: Graph, model: Graph) -> dict[str, str]:
-    """The model's name for each output of the graph that no pass added."""
-    names = {x: model_name(graph, x) for x in graph.output_names if x not in graph.added_outputs}
-    return {port: name for port, name in names.items() if name in model.output_names}
+    """The model's name for each output of the graph whose right value follows from the model."""
+    ports = checkable_outputs(graph, [x.name for x in model.inputs], model.output_names)
+    return {port: model_name(graph, port) for port in ports}
 
 
 @dataclass(frozen=True)

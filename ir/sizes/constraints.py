@@ -1,7 +1,6 @@
 """Assumptions about sizes. Each is proved, or tightens a bound, or is recorded for the runtime."""
 
 import bisect
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
@@ -20,7 +19,6 @@ from webnn_graph.ir.sizes.expression import (
     substitute,
 )
 
-CACHE_LENGTH = re.compile("past|cache", re.IGNORECASE)
 UNBOUNDED = 2**32
 
 

@@ -22,8 +22,7 @@ def test_every_slice_at_every_size(step):
         for i, (a, b) in enumerate(pairs)
     ]
     outputs = ", ".join(f"y{i}" for i in range(len(pairs)))
-    nodes.append("grown = Concat<axis = 0>(x, x)")  # a cache, so it may be empty
-    model = parse(f"(float[past] x) => ({outputs}, grown) {{ {' '.join(nodes)} }}", **constants)
+    model = parse(f"(float[past] x) => ({outputs}) {{ {' '.join(nodes)} }}", **constants)
     graph = webnn_graph.convert(model, dynamic=True)
     for size in 0, 1, 2, 5, 12:
         inputs = random_inputs(model, past=size)

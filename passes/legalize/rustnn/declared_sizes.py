@@ -15,13 +15,8 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import (
-    Dimension,
-    Expr,
-    Size,
     dimensions_of,
     override_advice,
-    substitute,
-    upper_bound,
 )
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
@@ -65,10 +60,9 @@ def _is_at_risk(node: Node, resolver: Resolver) -> bool:
     if has_trait(node, Trait.SHAPE_BLIND):
         return False
     if node.op == "webnn.reshape":
-        return bool(resolver.unresolved(node.output)) or _moves_empty_cache(node)
-    if has_trait(
-        node, Trait.INDEXING
-    ):  # it asks for the indexed sizes, which `lost-shapes` can supply
+        return bool(resolver.unresolved(node.output))
+    if has_trait(node, Trait.INDEXING):
+        # It asks only for the rank and the indexed sizes, which `lost-shapes` can supply.
         return not all(resolver.pieces(node.operands[0].shape[i]) for i in indexed_axes(node))
     named = [*node.attrs.get("newShape", ()), *node.attrs.get("sizes", ())]
     return any(map(resolver.unresolved, node.operands)) or not all(map(resolver.resolves, named))
@@ -78,22 +72,6 @@ def indexed_axes(node: Node) -> Sequence[int]:
     if node.op.endswith("ND"):
         return range(int(node.operands[1].shape[-1]))
     return [options_of(node)["axis"]]
-
-
-def _moves_empty_cache(node: Node) -> bool:
-    """A 0 in rustnn's `newShape` copies the size that the input has on that axis."""
-    old = node.operands[0].shape
-    return any(
-        old[axis : axis + 1] != (size,) and _is_cache_length(size)
-        for axis, size in enumerate(node.output.shape)
-    )
-
-
-def _is_cache_length(size: Size) -> bool:
-    def emptied(dimension: Dimension) -> Size:
-        return dimension.min if dimension.is_cache_length else dimension.size
-
-    return isinstance(size, Expr) and upper_bound(substitute(size, emptied)) == 0
 
 
 def _without_naming(node: Node, resolver: Resolver) -> Value | None:
@@ -130,7 +108,6 @@ def _refuse(nodes: list[Node], resolver: Resolver) -> None:
         values = [*node.outputs, *node.operands]
         sizes = [size for x in values for size in resolver.unresolved(x)]
         sizes += [size for size in node.attrs.get("sizes", ()) if not resolver.resolves(size)]
-        sizes = sizes or list(filter(_is_cache_length, node.output.shape))
         lines.append(f"{node}: {sizes[0]}")
         blamed += sizes
     raise Unsupported(

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Value
-from webnn_graph.ir.sizes import Expr, Size, lower_bound, simplify
+from webnn_graph.ir.sizes import (
+    Expr,
+    Size,
+    lower_bound,
+    maximum,
+    minimum,
+    simplify,
+    upper_bound,
+)
 from webnn_graph.ir.sizes.declared import DeclaredSizes
 from webnn_graph.ir.sizes.expression import Call
 from webnn_graph.ir.types import with_size
@@ -64,6 +72,10 @@ class Resolver:
         size = simplify(size)
         if isinstance(size, int) or self.resolves(size):
             return [Piece(size)]
+        for declared in self.declared.related(size):
+            # One row of a cache that may be empty is every `upper_bound`-th row of it.
+            if size in (minimum(declared, 1), declared - maximum(declared - 1, 0)):
+                return [Piece(declared, stride=upper_bound(declared))]
         pieces = []
         offset = size.terms.get((), 0)
         for monomial, times in size.terms.items():
