@@ -7,6 +7,7 @@ import onnx
 
 from webnn_graph.ir.graph import Node
 from webnn_graph.ir.onnx.fallbacks import has_function_body
+from webnn_graph.ir.onnx.host_rules import HOST_RULES
 from webnn_graph.ir.onnx.rules import RULES
 
 PAGE = Path(__file__).with_name("operators.md")
@@ -26,7 +27,8 @@ def page() -> str:
         for (domain, file), names in sorted(families.items(), key=lambda x: (x[0][0] != "onnx", x))
     ]
     standard = {x.name for x in onnx.defs.get_all_schemas() if not x.domain}
-    rest = sorted(name for name in standard if f"onnx.{name}" not in RULES)
+    hosted = sorted(op.removeprefix("onnx.") for op in HOST_RULES if op not in RULES)
+    rest = sorted(name for name in standard - set(hosted) if f"onnx.{name}" not in RULES)
     opsets = {"onnx": onnx.defs.onnx_opset_version()}
     expanded = [name for name in rest if has_function_body(Node(f"onnx.{name}"), opsets)]
     sections = {
@@ -34,7 +36,8 @@ def page() -> str:
             ["| Domain | In `ir/onnx/` | Operators |", "|---|---|---|", *rows]
         ),
         "Expanded from their function bodies": ", ".join(expanded),
-        "With no WebNN form": ", ".join(name for name in rest if name not in expanded),
+        "With a host step": ", ".join(hosted),
+        "With no rule": ", ".join(name for name in rest if name not in expanded),
     }
     tables = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
     return PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER + tables

@@ -13,6 +13,7 @@ from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
 
 if TYPE_CHECKING:
+    from webnn_graph.ir.host.noise import Noise
     from webnn_graph.verification.report import Verdict
 from webnn_graph.pipelines.configuration.options import PathLike
 from webnn_graph.sources import os_errors_as_refusals
@@ -62,13 +63,21 @@ def load(path: PathLike) -> Graph:
 
 
 def run(
-    graph: Graph | PathLike, inputs: Mapping[str, Any], backend: str = "onnxruntime"
+    graph: Graph | PathLike,
+    inputs: Mapping[str, Any],
+    backend: str = "onnxruntime",
+    *,
+    seed: int | None = None,
+    noise: "Noise | None" = None,
 ) -> dict[str, Array]:
-    """Compute a graph's outputs. Inputs go by ONNX's names or the file's; outputs by ONNX's."""
+    """Compute a graph's outputs. Inputs go by ONNX's names or the file's; outputs by ONNX's.
+
+    Random operators take `noise`, or else numbers that follow from `seed`.
+    """
     import webnn_graph.runtime
 
     return webnn_graph.runtime.run(
-        graph if isinstance(graph, Graph) else load(graph), inputs, backend
+        graph if isinstance(graph, Graph) else load(graph), inputs, backend, seed=seed, noise=noise
     )
 
 

@@ -90,13 +90,14 @@ class _Job:
         stem = (self.path and self.path.stem) or "model"
         return Path(name if Path(name).suffix else stem + name)
 
-    def target_for(self, path: Path | None) -> tuple[str, bool]:
-        """The target's name, and whether the result must fit in a graph file."""
+    def target_for(self, path: Path | None) -> tuple[str, bool, bool]:
+        """The target's name, whether the result goes to graph files, and if it may have stages."""
         suffix = path.suffix.lower() if path else ""
         default = EMITTERS.named(suffix).default_target if path else "webnn"
-        return str(self.options.target or default), suffix in GRAPH_FILES
+        stages = suffix in MODULES if self.options.stages is None else self.options.stages
+        return str(self.options.target or default), suffix in GRAPH_FILES, stages
 
-    def compile(self, target_name: str, for_graph_file: bool) -> Conversion:
+    def compile(self, target_name: str, for_graph_file: bool, stages: bool) -> Conversion:
         target = load_target(target_name)
         target = within_graph_files(target) if for_graph_file else target
         graph = read_model(self.model)
@@ -104,7 +105,7 @@ class _Job:
         self.sources.add(Path(target_name))
         self.sources.update(weight_files(graph))
         warnings: list[str] = []
-        settings = self.settings_for(graph, warnings)
+        settings = replace(self.settings_for(graph, warnings), stages=stages or graph.is_program)
         context = Context(settings, target, warnings=warnings)
         try:
             run_pipeline(self.pipeline, graph, context, self.observers, self.options.verify_each)

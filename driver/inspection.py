@@ -13,6 +13,7 @@ from webnn_graph.ir.errors import Error, Option
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import is_onnx
 from webnn_graph.ir.onnx.fallbacks import has_function_body
+from webnn_graph.ir.onnx.host_rules import HOST_RULES
 from webnn_graph.ir.onnx.rules import RULES
 from webnn_graph.ir.sizes import Dimension, evaluate, simplify
 from webnn_graph.passes.base import Context
@@ -119,7 +120,8 @@ def _operators(model: Graph, folded: Conversion | None, converts: bool) -> Itera
     remaining = {node.op for node in folded.graph.walk()} if folded else None
     verdicts = {} if converts or not folded else _verdicts(folded.graph, folded.context)
     for node in model.walk():  # such as those in a branch that could not be tried
-        is_known = node.op in RULES or not is_onnx(node) or has_function_body(node, model.opsets)
+        has_rule = node.op in RULES or node.op in HOST_RULES
+        is_known = has_rule or not is_onnx(node) or has_function_body(node, model.opsets)
         if not is_known and not converts:
             verdicts.setdefault(node.op, ("unsupported", "there is no rule for it"))
     for op, count in sorted(Counter(node.op for node in model.walk()).items()):

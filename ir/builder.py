@@ -63,7 +63,8 @@ class Builder:
         if operator.is_predicate:
             types = [TensorType(self.truth, types[0].shape)]
         outputs = [Value(type) for type in types]
-        if self.fold and _fill_in_contents(operator, inputs, attrs, outputs):
+        is_pure = not operator.op.startswith("host.")
+        if self.fold and is_pure and _fill_in_contents(operator, inputs, attrs, outputs):
             return outputs
         if self.before:
             Node(operator.op, inputs, outputs, attrs, self.origin).move_before(self.before)

@@ -132,6 +132,15 @@ class Node:
         return self.outputs[0]
 
     @property
+    def is_webnn(self) -> bool:
+        """Whether a WebNN graph can hold it, at least after `legalize`."""
+        return self.op.startswith(("webnn.", "core."))
+
+    @property
+    def is_host_step(self) -> bool:
+        return self.op.startswith("host.")
+
+    @property
     def operands(self) -> list[Value]:
         """The inputs that are present."""
         return [x for x in self.inputs if x is not None]
@@ -144,7 +153,7 @@ class Node:
     def captures(self) -> list[Value]:
         """The values, other than constants, that its subgraphs read from the graph around them."""
         found: dict[Value, None] = {}
-        for body in self.subgraphs:
+        for body in (x for x in self.subgraphs if not x.is_closed):
             own = {*body.inputs, *(x for node in body for x in node.outputs)}
             read = (x for node in (*body, body.end) for x in node.reads)
             found |= dict.fromkeys(x for x in read if x not in own and not x.is_constant)
@@ -157,7 +166,8 @@ class Node:
 
     @property
     def is_used(self) -> bool:
-        return any(output.users for output in self.outputs)
+        """A host step that defines dimensions counts as used, as sizes keep no list of users."""
+        return any(output.users for output in self.outputs) or bool(self.attrs.get("defines"))
 
     def set_inputs(self, inputs: Iterable[Value | None]) -> None:
         for value in self.inputs:
@@ -211,6 +221,8 @@ class Graph:
         self.output_names: list[str] = []
         self.end = Node("return")  # closes the ring of nodes, and uses the outputs
         self.inner_dimensions: list[Dimension] = []  # those that no input has
+        # A host step's graph is like a whole model: it has its own values and dimensions.
+        self.is_closed = False
         self.opsets: dict[str, int] = {}  # by the prefix of `Node.op`
         self.metadata: dict[str, str] = {}
         # Only to be shown: where the model was read from, and what it claims its outputs are.
@@ -253,6 +265,16 @@ class Graph:
         """What is assumed about the dimensions, beyond each one's own `min` and `max`."""
         return list(dict.fromkeys(x for d in self.dimensions for x in d.constraints))
 
+    @property
+    def is_program(self) -> bool:
+        """Whether it consists of host steps, with all its WebNN nodes in their stages."""
+        return self.end.next is not self.end and all(node.is_host_step for node in self)
+
+    def parts(self) -> list[Graph]:
+        """The graphs that a pass runs on: this one, and the closed ones within it."""
+        held = (x for node in self if node.is_host_step for x in node.subgraphs)
+        return [self, *(part for x in held for part in x.parts())]
+
     def append(self, node: Node) -> Node:
         node.move_before(self.end)
         return node
@@ -276,7 +298,7 @@ class Graph:
 
     def clone(self) -> Graph:
         """A copy with its own nodes, values and dimensions. The bytes of constants are shared."""
-        return _Copier().whole(self)
+        return Copier().whole(self)
 
     def extract(
         self, inputs: Iterable[Value | str], outputs: Iterable[Value | str] | Mapping[str, Value]
@@ -288,7 +310,7 @@ class Graph:
         """
         sources = _with_names(self, inputs)
         results = outputs if isinstance(outputs, Mapping) else _with_names(self, outputs)
-        copier, part = _Copier(), Graph(self.name)
+        copier, part = Copier(), Graph(self.name)
         for name, value in sources.items():
             copy = copier.value(value)
             copy.name = name
@@ -372,7 +394,7 @@ def _with_names(graph: Graph, ports: Iterable[Value | str]) -> dict[str, Value]:
     return named
 
 
-class _Copier:
+class Copier:
     """Copies nodes in order. Only nested subgraphs make it recurse."""
 
     def __init__(self) -> None:
@@ -422,7 +444,7 @@ class _Copier:
             case Value():
                 return self.value(held)
             case Graph():
-                return self.whole(held)
+                return held.clone() if held.is_closed else self.whole(held)
             case Dimension():
                 return self.sizes.dimension(held)
             case Expr():

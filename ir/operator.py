@@ -147,7 +147,7 @@ class _Declaration(Protocol):
     def __call__(self, infer: Callable[P, list[TensorType]]) -> TypedOperator[P, list[Value]]: ...
 
 
-OPERATORS: Registry[Operator] = Registry("operator", "webnn_graph.ir.webnn")
+OPERATORS: Registry[Operator] = Registry("operator", "webnn_graph.ir.webnn", "webnn_graph.ir.host")
 
 
 def operator(traits: Trait = Trait.NONE, name: str = "", dialect: str = "webnn") -> _Declaration:

@@ -23,12 +23,12 @@ def _verify_body(graph: Graph, outer: set[Value]) -> None:
     for node in (*graph, graph.end):
         try:
             _verify_links(node, defined)
-            if node.op.startswith(("webnn.", "core.")):
+            if node.is_webnn or node.is_host_step:
                 verify_types(node)
         except Error as error:
             raise InvalidGraph(f"{node}: {error}") from None
         for subgraph in node.subgraphs:
-            _verify_body(subgraph, defined)
+            _verify_body(subgraph, set() if subgraph.is_closed else defined)
         defined.update(node.outputs)
 
 

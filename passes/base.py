@@ -43,12 +43,14 @@ class Pass(ABC):
 
     `requires` and `provides` name properties of the graph; a pipeline is checked against them.
     If it edits a legal graph, `legalize` runs again, unless the pass `preserves` "legal".
+    It runs on each of `graph.parts()`, unless it is about the `whole_model`, such as its ports.
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
     provides: ClassVar[tuple[str, ...]] = ()
     preserves: ClassVar[tuple[str, ...]] = ()
+    whole_model: ClassVar[bool] = False
 
     @abstractmethod
     def run(self, graph: Graph, context: Context) -> object:

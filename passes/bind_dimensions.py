@@ -38,6 +38,7 @@ class BindDimensions(Pass):
     """Apply overrides, input shapes, bound inputs and bounds to the graph's inputs."""
 
     provides = ("dimensions",)
+    whole_model = True
 
     def run(self, graph: Graph, context: Context) -> None:
         settings = context.settings

@@ -22,6 +22,7 @@ class MeanPool(Pass):
     with `mask: null` all tokens count. The result, `into`, replaces `output` unless `keep` is set.
     """
 
+    whole_model = True
     requires = ("webnn",)
 
     output: str | None = None

@@ -9,6 +9,7 @@ from webnn_graph.passes.base import Context, Pass, register_pass
 class RenamePorts(Pass):
     """Rename inputs and outputs: `names` maps each old name to its new one."""
 
+    whole_model = True
     preserves = ("legal",)
 
     names: dict[str, str]

@@ -9,6 +9,8 @@ from webnn_graph.passes.base import Context, Pass, register_pass
 class SelectOutputs(Pass):
     """Make the values that the setting `outputs` names the graph's outputs."""
 
+    whole_model = True
+
     def run(self, graph: Graph, context: Context) -> None:
         if names := context.settings.outputs:
             values = {x.name: x for node in graph for x in node.outputs} | graph.outputs

@@ -54,6 +54,8 @@ def use_stand_in_types(graph: Graph, context: Context) -> None:
     for node in graph:
         if "dataType" in node.attrs:
             node.attrs["dataType"] = node.output.dtype
+        if "dataTypes" in node.attrs:
+            node.attrs["dataTypes"] = [x.dtype for x in node.outputs]
         if node.op == "webnn.cast" and node.operands[0].dtype == node.output.dtype:
             node.replace_with(node.operands)
     for value, dtype in short.items():

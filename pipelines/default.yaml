@@ -3,6 +3,7 @@ passes:
   - bind-dimensions
   - select-outputs
   - propagate-shapes
+  - add-host-steps
   - fold-constants
   - eliminate-dead-code
   - check-static
@@ -13,5 +14,6 @@ passes:
   - compress
   - float16-arithmetic
   - integer-kernels
+  - split-stages
   - legalize
   - eliminate-dead-code

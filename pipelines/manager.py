@@ -108,8 +108,8 @@ def _ending_legal(steps: Iterator[Step], graph: Graph, context: Context) -> Iter
 
 def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> None:
     try:
-        with nullcontext() if step.is_stock else following_renames(graph):
-            result = step.kind(**step.options).run(graph, context)
+        parts = [graph] if step.kind.whole_model else graph.parts()
+        results = [_run_on(part, step, context) for part in parts]
     except Error as error:
         if not step.is_stock:
             error.add_context(f"The pass {step.name} stopped")
@@ -118,13 +118,20 @@ def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> No
         raise  # no fault of the pass
     except Exception as error:
         raise PassFailure(step, done, f"crashed: {describe_crash(error)}") from error
-    if result is not None:
-        context.results[step.name] = result
+    if any(x is not None for x in results):
+        context.results[step.name] = results if len(parts) > 1 else results[0]
+
+
+def _run_on(part: Graph, step: Step, context: Context) -> object:
+    with nullcontext() if step.is_stock else following_renames(part):
+        return step.kind(**step.options).run(part, context)
 
 
 def _verify(step: Step, graph: Graph, done: Sequence[Step]) -> None:
     try:
-        with tentatively(graph.dimensions):  # looking must not change the result
+        with ExitStack() as looking:
+            for part in graph.parts():  # looking must not change the result
+                looking.enter_context(tentatively(part.dimensions))
             verify(graph)
     except Exception as error:
         raise PassFailure(step, done, f"broke the IR: {error}") from error

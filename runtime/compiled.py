@@ -5,12 +5,16 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from webnn_graph.ir.edits import EditCounter
+from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.host.noise import Noise, drawing_from
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime.backends.base import BACKENDS, DEFAULT_BACKEND
 from webnn_graph.runtime.contracts import ShapeContract, Shapes
 from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
+from webnn_graph.runtime.executable import Executable
 from webnn_graph.runtime.interface import Interface
+from webnn_graph.runtime.programs import Program
 
 
 class MLGraph:
@@ -21,7 +25,7 @@ class MLGraph:
         self.output_descriptors = output_descriptors(graph)
         self.contract = ShapeContract(self.input_descriptors, self.output_descriptors)
         self.interface = Interface(graph)
-        self.executable = BACKENDS.named(backend)(graph)
+        self.executable = _executable(graph, backend)
 
     def output_shapes(self, input_shapes: Shapes) -> dict[str, tuple[int, ...]]:
         """The shapes that the outputs have for inputs of these shapes."""
@@ -34,6 +38,15 @@ class MLGraph:
         outputs = self.executable.compute(arrays, sizes)
         self.contract.check_outputs({name: x.shape for name, x in outputs.items()}, sizes)
         return self.interface.to_model(outputs)
+
+
+def _executable(graph: Graph, backend: str) -> Executable:
+    compile = BACKENDS.named(backend)
+    if not any(node.is_host_step for node in graph):
+        return compile(graph)
+    if not graph.is_program:
+        raise Unsupported("This graph has host steps, so run the pass split-stages on it first.")
+    return Program(graph, lambda part: MLGraph(part, backend).compute)
 
 
 _COMPILED: WeakKeyDictionary[Graph, tuple[EditCounter, dict[str, MLGraph]]] = WeakKeyDictionary()
@@ -50,10 +63,17 @@ def compiled(graph: Graph, backend: str = DEFAULT_BACKEND) -> MLGraph:
 
 
 def run(
-    graph: Graph, inputs: Mapping[str, Any], backend: str = DEFAULT_BACKEND
+    graph: Graph,
+    inputs: Mapping[str, Any],
+    backend: str = DEFAULT_BACKEND,
+    *,
+    seed: int | None = None,
+    noise: Noise | None = None,
 ) -> dict[str, Array]:
     """Compute a graph's outputs, under the model's names and in the model's types.
 
     Inputs go by the model's names or the file's; those that conversion removed are ignored.
+    Random operators take `noise`, or else numbers that follow from `seed`.
     """
-    return compiled(graph, backend).compute(inputs)
+    with drawing_from(seed, noise):
+        return compiled(graph, backend).compute(inputs)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from webnn_graph.ir.errors import InvalidGraph, Remedy, suggestion
+from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.sizes import Dimension, dimensions_of, evaluate
 from webnn_graph.runtime import errors
 from webnn_graph.runtime.descriptors import MLDimension, OperandDescriptor
@@ -19,8 +20,10 @@ class ShapeContract:
     def __init__(self, inputs: Declared, outputs: Declared) -> None:
         self.inputs, self.outputs = inputs, outputs
         self.dimensions = dimensions_of(x.size for x in _axes(inputs))
-        self.constraints = list(dict.fromkeys(x for d in self.dimensions for x in d.constraints))
-        named = {x.name: x.size for x in (*_axes(inputs), *_axes(outputs)) if x.name is not None}
+        assumed = dict.fromkeys(x for d in self.dimensions for x in d.constraints)
+        self.constraints = [x for x in assumed if not depends_on_data(x.excess)]
+        axes = (x for x in (*_axes(inputs), *_axes(outputs)) if not depends_on_data(x.size))
+        named = {x.name: x.size for x in axes if x.name is not None}
         self._free = {x.name: x for x in self.dimensions}
         self._derived = {name: size for name, size in named.items() if name not in self._free}
         shown = {x.name for x in _axes(inputs)}
@@ -62,7 +65,7 @@ class ShapeContract:
         """`sizes` is what `check_inputs` returned for the same call."""
         _check_names("output", self.outputs, shapes)
         for name, axis, dimension, size in _dynamic_axes("output", self.outputs, shapes):
-            if size != sizes[dimension]:
+            if size != sizes.get(dimension, size):  # a program checks those that data decides
                 raise self._mismatch("output", name, axis, dimension, size, sizes)
 
     def output_shapes(self, input_shapes: Shapes) -> dict[str, tuple[int, ...]]:
@@ -95,6 +98,10 @@ def shapes_at(declared: Declared, sizes: Mapping[str, int]) -> dict[str, tuple[i
     for name, descriptor in declared.items():
         if descriptor is None:
             raise InvalidGraph(f"the type of {name!r} is unknown; run propagate-shapes first")
+        if any(depends_on_data(x.size) for x in descriptor.shape):
+            raise errors.ContractError(
+                f"the shape of {name!r} ({descriptor}) depends on data. Use `run` for this graph."
+            )
         shapes[name] = tuple(
             [x.max_size if x.name is None else sizes[x.name] for x in descriptor.shape]
         )

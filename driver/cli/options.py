@@ -69,7 +69,7 @@ def _flags(group: type, title: str) -> Callable[[ArgumentParser], None]:
         add = parser.add_argument_group(title).add_argument
         for keyword, field in declared(group).items():
             details = dict(field.metadata)
-            if field.type is bool:
+            if field.type in (bool, bool | None):
                 del details["metavar"]
                 can_be_undone = keyword in IN_PIPELINES
                 details["action"] = BooleanOptionalAction if can_be_undone else "store_true"

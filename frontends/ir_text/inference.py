@@ -16,7 +16,7 @@ from webnn_graph.ir.verifier import inferred_types, verify_types
 
 def type_results(node: Node, dimensions: Iterable[Dimension]) -> None:
     require("." in node.op, f"{node.op!r} lacks a prefix, as in webnn.add or onnx.Add")
-    if not node.op.startswith(("webnn.", "core.")):
+    if not (node.is_webnn or node.is_host_step):
         return
     _check_options(OPERATORS.named(node.op), node.attrs)
     OPERATORS[node.op].cast_options(node.inputs, node.attrs)

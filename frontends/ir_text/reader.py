@@ -12,6 +12,7 @@ from webnn_graph.frontends.ir_text.literals import Sizes, listed_tensor, stored_
 from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, require, suggestion
 from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
 from webnn_graph.ir.sizes.constraints import record_constraint, record_solution
 from webnn_graph.ir.sizes.ratio import Ratio
@@ -63,7 +64,7 @@ class _Reader:
         require(graph.output_names, "the graph has no `output`")
         for node in graph.walk():
             dialect = node.op.rpartition(".")[0]
-            if dialect not in ("webnn", "core"):
+            if dialect not in ("webnn", "core", "host"):
                 graph.opsets.setdefault(dialect, DEFAULT_OPSETS.get(dialect, 1))
         return graph
 
@@ -76,6 +77,18 @@ class _Reader:
             self.statement(statement, graph, outputs)
         self.scope = self.scope.parents
         graph.set_outputs(outputs)
+        graph.inner_dimensions = [x for node in graph for x in defined_by(node)]
+        for turn, dimension in enumerate(graph.inner_dimensions, 1):
+            dimension.turn = turn
+        return graph
+
+    def closed_graph(self, syntax: Any) -> Graph:
+        """It sees none of the values and dimensions around it."""
+        outer = self.sizes, self.scope
+        self.sizes, self.scope = Sizes(), ChainMap()
+        graph = self.graph(*syntax.children)
+        graph.is_closed = True
+        self.sizes, self.scope = outer
         return graph
 
     def statement(self, syntax: Any, graph: Graph, outputs: dict[str, Value]) -> None:
@@ -176,6 +189,8 @@ class _Reader:
                 return [self.value(x) for x in items]
             case Tree("graph"):
                 return self.graph(*syntax.children)
+            case Tree("closed", [graph]):
+                return self.closed_graph(graph)
             case Tree("ratio", [numerator, Token() as denominator]):
                 require(int(denominator), "a size is divided by 0")
                 return Ratio(self.sizes.size(numerator), int(denominator))

@@ -29,6 +29,7 @@ from webnn_graph.ir.types import Array, TensorType, is_float
 INLINE = 32  # constants of up to this many elements show them
 WORD = re.compile(r"[A-Za-z_]\w*(\.\w+)*", re.ASCII)
 LABEL = re.compile(r"[A-Za-z_/]([\w./]|::)*", re.ASCII)
+KEYWORDS = ("graph", "closed")
 LITERALS = {"true": True, "false": False, "none": None, "inf": np.inf, "nan": np.nan}
 
 # Says how a large tensor prints: as a place in a file, as itself in full, or (None) left out.
@@ -43,9 +44,13 @@ def print_graph(graph: Graph, store: Store | None = None, numbers: Numbers | Non
 
     Prints that share `numbers` call each unnamed value the same, which keeps their diff small.
     """
-    printer = _Printer(store, {} if numbers is None else numbers)
+    return _whole(graph, store, {} if numbers is None else numbers) + "\n"
+
+
+def _whole(graph: Graph, store: Store | None, numbers: Numbers) -> str:
+    printer = _Printer(store, numbers)
     body = list(printer.statements(graph))
-    return _block(graph, [*_declarations(printer.sizes), *body]) + "\n"
+    return _block(graph, [*_declarations(printer.sizes), *body])
 
 
 def fingerprint(graph: Graph, numbers: Numbers | None = None) -> tuple[str, list[Tensor]]:
@@ -147,13 +152,15 @@ class _Printer:
                 self.sizes.append(value)
                 # Parentheses keep a size from being read as a string or a keyword.
                 names = (x.text for x in dimensions_of([value]))
-                is_clear = all(x.isidentifier() and x not in (*LITERALS, "graph") for x in names)
+                is_clear = all(x.isidentifier() and x not in (*LITERALS, *KEYWORDS) for x in names)
                 return str(value) if is_clear else f"({value})"
             case Ratio():
                 self.value(value.numerator)
                 return repr(value)
             case Tensor():
                 return self.tensor(value)
+            case Graph() if value.is_closed:
+                return f"closed {_whole(value, self.store, self.numbers)}"
             case Graph():
                 return _block(value, list(self.statements(value)))
             case np.generic() | np.ndarray():

@@ -13,6 +13,7 @@ from webnn_graph.ir.onnx.fallbacks import (
     fault_by_schema,
     function_body,
 )
+from webnn_graph.ir.onnx.host_rules import HOST_RULES
 from webnn_graph.ir.onnx.old_opsets import is_outdated, upgraded
 from webnn_graph.ir.onnx.rules import (
     APPLICATION,
@@ -25,6 +26,7 @@ from webnn_graph.ir.onnx.rules import (
 from webnn_graph.ir.types import is_float
 
 MAX_UNROLLED_NODES = 100_000
+BEYOND_WEBNN = ("String", "Regex", "Tokenizer", "ZipMap", "ImageDecoder")  # in operators' names
 
 
 class RuleCrash(Error):
@@ -32,7 +34,7 @@ class RuleCrash(Error):
 
 
 def is_onnx(node: Node) -> bool:
-    return not node.op.startswith(("webnn.", "core."))
+    return not (node.is_webnn or node.is_host_step)
 
 
 def apply_rule(node: Node, opsets: Mapping[str, int]) -> list[Value]:
@@ -87,8 +89,14 @@ def _translate(
     is_constant = all(x is None or is_known(x) for x in inputs)
     if is_constant and (results := evaluate_by_reference(node, inputs, opsets)):
         return results
+    if node.op in HOST_RULES:
+        remedy = Remedy("Put the passes add-host-steps and split-stages into the pipeline.")
+        raise Unsupported(
+            "it needs a host step.", remedy, Remedy("Or cut it off with {}.", "outputs")
+        )
+    is_beyond = any(word in node.op for word in BEYOND_WEBNN)
     raise Unsupported(
-        "WebNN has no form of this operator.",
+        "WebNN has no form of this operator." if is_beyond else "there is no rule yet for it.",
         Remedy("Cut the model before it with {}.", "outputs"),
         Remedy("Or add a rule for it in a plugin."),
     )

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
 from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.onnx.host_rules import host_rule_for
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import Size, Undecided, simplify
 from webnn_graph.ir.sizes.ratio import Ratio
@@ -78,9 +79,9 @@ def plugins_in_force(files: Sequence[Path]) -> Iterator[None]:
 
 
 def rules_for(op: str) -> list[Rule]:
-    """The rules to try on an operator: overrides, the latest plugin's first, then its own."""
+    """The rules to try on an operator: overrides, the latest first; its host rule; its own."""
     overrides = [_OVERRIDES.get((file, op)) for file in (*reversed(_PLUGIN_FILES.get()), None)]
-    return [x for x in (*overrides, RULES.get(op)) if x]
+    return [x for x in (*overrides, host_rule_for(op), RULES.get(op)) if x]
 
 
 def rules_by_name(function: Rule, names: Mapping[str, str]) -> None:

@@ -51,8 +51,11 @@ def assume_equal(left: Size, right: Size, what: str = "sizes") -> Size:
 
 
 def presume_nonempty(size: Size) -> None:
-    """Assume `size >= 1`, which spares a `min` or `max`, unless that excludes an empty cache."""
-    without_cache = substitute(size, lambda d: 0 if d.is_cache_length else d.size)
+    """Assume `size >= 1`, which spares a `min` or `max`, unless 0 is a usual value.
+
+    It is for the length of a cache, and for what depends on data.
+    """
+    without_cache = substitute(size, lambda d: 0 if d.is_cache_length or d.turn else d.size)
     if upper_bound(without_cache) >= 1:
         assume_at_least(size, 1)
 
@@ -85,7 +88,9 @@ def _assume_zero(excess: Size) -> None:
     _tighten(excess)
     _tighten(-excess)
     record_constraint(excess, is_equality=True)
-    for dimension in sorted(dimensions_of([excess]), reverse=True):
+    dimensions = sorted(dimensions_of([excess]), reverse=True)
+    latest = max(x.turn for x in dimensions)  # no size may follow from one that is known later
+    for dimension in (x for x in dimensions if x.turn == latest):
         for solution in dimension.size - excess, dimension.size + excess:
             if dimension not in dimensions_of([solution]) and not _is_difference(solution):
                 record_solution(dimension, solution)

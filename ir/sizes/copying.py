@@ -31,7 +31,7 @@ class SizeCopier:
         return self.dimensions[original]
 
     def _copy_assumptions(self, original: Dimension, copy: Dimension) -> None:
-        copy.is_cache_length = original.is_cache_length
+        copy.is_cache_length, copy.turn = original.is_cache_length, original.turn
         copy.constraints = tuple(
             Constraint(self._expression(x.excess), x.is_equality) for x in original.constraints
         )

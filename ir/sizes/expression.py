@@ -26,7 +26,10 @@ class Undecided(Error):
 
 def override_advice(dimensions: Iterable[Dimension]) -> Remedy:
     """The remedy of giving these dimensions fixed values."""
-    return Remedy("Add {}.", "dims", {x.name: ... for x in dimensions})
+    wanted = {x.name: ... for x in dimensions if not x.turn}
+    if not wanted:
+        return Remedy("That depends on data, so cut the model before it with {}.", "outputs")
+    return Remedy("Add {}.", "dims", wanted)
 
 
 class Atom:
@@ -75,6 +78,7 @@ class Dimension(Atom):
         self.constraints: tuple[Constraint, ...] = ()
         self.solution: Size | None = None  # what an assumed equality makes it
         self.is_cache_length = False  # if so, nothing may presume that it is above 0
+        self.turn = 0  # above 0 if a host step defines it, and the higher the later
 
     def __setattr__(self, name: str, value: object) -> None:
         is_edit = getattr(self, name, value) != value

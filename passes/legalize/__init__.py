@@ -4,6 +4,7 @@ This folder holds the machinery. The cures are in `general/`, `rustnn/` and `chr
 """
 
 from webnn_graph.ir.caches import mark_cache_lengths
+from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.legalize.base import QUIRKS, NodeQuirk
@@ -18,6 +19,10 @@ class Legalize(Pass):
     provides = ("legal",)
 
     def run(self, graph: Graph, context: Context) -> None:
+        if graph.is_program:
+            return  # its stages are parts of their own
+        if any(node.is_host_step for node in graph):
+            raise Unsupported("The graph has host steps, so put split-stages just before legalize.")
         mark_cache_lengths(graph)
         target = context.target
         quirks = [QUIRKS.named(name) for name in target.quirks]

@@ -39,7 +39,7 @@ class Evaluation(Executable):
         live = {value: inputs[name] for name, value in self._inputs.items()}
 
         def read(value: Value) -> Array:
-            return live[value] if value in live else _constant(self._constants[value], sizes)
+            return live[value] if value in live else constant_at(self._constants[value], sizes)
 
         for index, step in enumerate(self._steps):
             results = _evaluate(step, [read(x) if x else None for x in step.inputs], sizes)
@@ -61,26 +61,28 @@ def _step(node: Node) -> Step:
 
 
 def _evaluate(step: Step, operands: list[Array | None], sizes: Sizes) -> list[Array]:
-    types = [(x.dtype, _substituted(x.shape, sizes)) for x in step.results.values()]
+    types = [(x.dtype, substituted(x.shape, sizes)) for x in step.results.values()]
     if all(0 in shape for _, shape in types):
         return [np.empty(shape, numpy_type(dtype)) for dtype, shape in types]
-    options = {name: _substituted(x, sizes) for name, x in step.options.items()}
+    options = {name: substituted(x, sizes) for name, x in step.options.items()}
     try:
         return step.operator.evaluate(operands, options, [dtype for dtype, _ in types])
     except (ValueError, IndexError, MemoryError) as error:
         raise BackendError(f"{step.label}: {error}") from error
 
 
-def _constant(content: Tensor, sizes: Sizes) -> Array:
+def constant_at(content: Tensor, sizes: Sizes) -> Array:
+    """A constant's elements, of which some may be sizes."""
     if not content.is_symbolic:
         return content.array()
-    numbers = np.array([_substituted(x, sizes) for x in content.array().flat])
+    numbers = np.array([substituted(x, sizes) for x in content.array().flat])
     return numbers.astype(numpy_type(content.dtype)).reshape(content.shape)
 
 
-def _substituted(item: Any, sizes: Sizes) -> Any:
+def substituted(item: Any, sizes: Sizes) -> Any:
+    """An option or a shape, with numbers for its sizes."""
     if isinstance(item, list | tuple):
-        return [_substituted(x, sizes) for x in item]
+        return [substituted(x, sizes) for x in item]
     if isinstance(item, Ratio):
         return evaluate(item.numerator, sizes) / item.denominator
     return evaluate(item, sizes) if isinstance(item, Expr) else item

@@ -48,13 +48,13 @@ def test_an_observer_gets_the_blockers():
             for blocker in error.blockers:
                 [node] = blocker.nodes
                 assert node in list(graph)
-                seen.append((step.name, node.op, blocker.remedies[0].option.keyword))
+                seen.append((step.name, node.op, [x.option.keyword for x in blocker.remedies]))
 
     with pytest.raises(webnn_graph.Error):
         webnn_graph.convert(parse(BLOCKED), observers=[Watching()])
     assert seen == [
-        ("check-static", "onnx.Reshape", "bind_inputs"),
-        ("check-static", "onnx.Unique", "outputs"),
+        ("check-static", "host.sizes", ["bind_inputs"]),
+        ("check-static", "host.uniqueRows", []),
     ]
 
 
@@ -93,8 +93,10 @@ def test_an_undecided_if_inside_another(condition, remedy):
             then_branch = tt() => (float[?] p) {{ p = Concat<axis = 0>(x, x) }},
             else_branch = te() => (float[?] q) {{ q = Relu(x) }}> }},
         else_branch = e() => (float[?] v) {{ v = Neg(x) }}> }}"""
-    with pytest.raises(webnn_graph.Error, match=f"in its body, onnx.If 'u'.*{remedy}"):
+    with pytest.raises(webnn_graph.Error, match="--bind-input a=VALUE"):
         webnn_graph.convert(parse(text, four=4), dynamic=True)
+    with pytest.raises(webnn_graph.Error, match=f"'u'.*{remedy}"):
+        webnn_graph.convert(parse(text, four=4), dynamic=True, bind_inputs={"a": True})
 
 
 def test_outputs_that_are_all_empty(tmp_path):

@@ -42,7 +42,8 @@ def test_building_outside_a_builder_says_so():
 def test_every_operator_is_in_ops():
     from webnn_graph.ir.operator import OPERATORS
 
-    assert [op for op, x in OPERATORS.items() if not hasattr(ops, x.name)] == ["core.iota"]
+    webnn = [x for op, x in OPERATORS.items() if op.startswith("webnn.")]
+    assert webnn and not [x.name for x in webnn if not hasattr(ops, x.name)]
 
 
 @pytest.mark.parametrize("op", having(Trait.COMMUTATIVE))

@@ -78,9 +78,11 @@ def test_check_static_reports_every_blocker():
         [third] b = Unique(a)  [waiting] c = Relu(b) }""")
     with pytest.raises(webnn_graph.Error) as refusal:
         webnn_graph.convert(model)
-    dimension, first, second, third = map(str, refusal.value.blockers)
+    dimension, second, first, third = map(str, refusal.value.blockers)
     assert all(x in dimension for x in ("'x'", "--override-dim length=N"))
-    assert all(x in first for x in ("'first'", "argument 'shape'", "--bind-input shape=VALUE"))
+    assert all(
+        x in first for x in ("'first'", "a size depends on data", "--bind-input shape=VALUE")
+    )
     assert all(x in second for x in ("'second'", "argument 'axes'", "--bind-input axes=VALUE"))
     assert "onnx.Unique 'third'" in third
 

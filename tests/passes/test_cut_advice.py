@@ -16,5 +16,5 @@ def test_the_suggested_cut_lies_before_every_blocker():
     }""")
     with pytest.raises(webnn_graph.Error, match="1 blocker") as refusal:
         webnn_graph.convert(model)
-    cut = refusal.value.remedies[0].option.value
+    cut = refusal.value.remedies[-1].option.value
     assert webnn_graph.convert(model, outputs=cut).output_names == ["scores", "boxes"]

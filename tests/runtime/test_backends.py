@@ -229,8 +229,9 @@ def test_backends_agree(label):
 
 
 def test_every_operator_has_a_translation_and_a_case():
-    assert set(TRANSLATIONS) == set(OPERATORS)
-    assert {f"webnn.{case[0]}" for case in CASES.values()} == set(OPERATORS) - {
+    in_graphs = {op for op in OPERATORS if not op.startswith("host.")}
+    assert set(TRANSLATIONS) == in_graphs
+    assert {f"webnn.{case[0]}" for case in CASES.values()} == in_graphs - {
         "core.iota",
         "core.shape",
     }

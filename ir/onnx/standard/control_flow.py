@@ -87,7 +87,7 @@ def scan(
 ) -> list[Value]:
     def run(inputs: Sequence[Value]) -> list[Value]:
         carried, scanned = list(inputs[:-num_scan_inputs]), inputs[-num_scan_inputs:]
-        sources = _with_layout(scanned, scan_input_axes, scan_input_directions or directions)
+        sources = with_layout(scanned, scan_input_axes, scan_input_directions or directions)
         length = int(sources[0][0].shape[sources[0][1]])
         steps = []
         for step in range(length):
@@ -98,7 +98,7 @@ def scan(
             results = run_subgraph(body, [*carried, *slices])
             carried = results[: len(carried)]
             steps.append(results[len(carried) :])
-        columns = _with_layout(
+        columns = with_layout(
             list(zip(*steps, strict=True)), scan_output_axes, scan_output_directions
         )
         return [*carried, *(ops.stack(x[::-1] if back else x, axis) for x, axis, back in columns)]
@@ -112,8 +112,9 @@ def scan(
     return [ops.stack(parts, 0) for parts in zip(*rows, strict=True)]
 
 
-def _with_layout(
+def with_layout(
     items: Sequence[T], axes: Sequence[int], directions: Sequence[int]
 ) -> list[tuple[T, int, int]]:
+    """Each of a Scan's inputs or outputs, with its axis and its direction."""
     zeros = [0] * len(items)
     return list(zip(items, axes or zeros, directions or zeros, strict=True))
