@@ -54,6 +54,7 @@ def lint(*_: str) -> None:
     call(programs / "ruff", "check", ".")
     call(programs / "ruff", "format", "--check", ".")
     call(programs / "mypy", "-p", "webnn_graph")
+    call(programs / "mypy", "tests/ir/ops_typing.py")
     call(programs / "lint-imports")
     npm = shutil.which("npm") or sys.exit("Linting the JavaScript needs Node.js and npm.")
     call(npm, "install", "--silent")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 
 def conforms(value: object, annotation: Any) -> bool:
+    """Whether a value from a file is of the annotated type. A bool is no number."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation is Any:
         return True

@@ -113,5 +113,7 @@ def is_close(number: float | None, wanted: float, dtype: str) -> bool:
 def sole_producer(value: Value, *ops: str) -> Node | None:
     """The node that makes `value`, if it is one of `ops` and only one node uses it, once."""
     node = producer(value, *ops)
-    is_sole = node and len(value.users) == 1 and next(iter(value.users)).inputs.count(value) == 1
-    return node if is_sole else None
+    if node is None or len(value.users) != 1:
+        return None
+    [user] = value.users
+    return node if user.inputs.count(value) == 1 else None

@@ -29,8 +29,10 @@ class Registry(Mapping[str, T]):
         self._entries: dict[str, T] = {}
 
     def add(self, name: str, entry: T) -> T:
+        """Register `entry`. A name that is taken is an error."""
         earlier, current = self._loads.get(name), PLUGIN_LOAD.get()
-        if name in self._entries and not (earlier and current and earlier is not current):
+        replaces_earlier_plugin = earlier and current and earlier is not current
+        if name in self._entries and not replaces_earlier_plugin:
             raise Error(f"The {self.kind} {name!r} is registered twice. Rename one of them.")
         self._entries[name], self._loads[name] = entry, current
         return entry
@@ -38,7 +40,7 @@ class Registry(Mapping[str, T]):
     def named(self, name: str) -> T:
         """The entry for a name that a user gave."""
         if name not in self:
-            choices = f" There are {', '.join(sorted(self))}." * (len(self) <= MAX_LISTED)
+            choices = f" There are {', '.join(sorted(self))}." if len(self) <= MAX_LISTED else ""
             raise Error(f"Unknown {self.kind} {name!r}.{suggestion(name, self)}{choices}")
         return self[name]
 

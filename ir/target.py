@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Target:
+    """A runtime that graphs are written for. `pipelines/targets` reads one from YAML."""
+
     name: str
     # In the form of `opSupportLimits()`: {operator: {operand: {dataTypes, rankRange}}}.
     limits: Mapping[str, Any] = field(default_factory=dict)

@@ -31,11 +31,14 @@ STAND_IN_TYPES = {
 
 
 class TensorType(NamedTuple):
+    """A data type and a shape."""
+
     dtype: str
     shape: Shape
 
     @property
     def is_static(self) -> bool:
+        """Whether every size is a plain number."""
         return all(isinstance(size, int) for size in self.shape)
 
     def __str__(self) -> str:
@@ -44,6 +47,7 @@ class TensorType(NamedTuple):
 
 @cache
 def numpy_type(dtype: str) -> np.dtype[Any]:
+    """numpy's type of that name; ml_dtypes supplies those that it lacks."""
     if hasattr(np, dtype):
         return np.dtype(dtype)
     import ml_dtypes
@@ -54,10 +58,12 @@ def numpy_type(dtype: str) -> np.dtype[Any]:
 
 @cache
 def type_name(dtype: np.dtype[Any]) -> str:
+    """The inverse of `numpy_type`. It is cached, as numpy is slow to tell."""
     return dtype.name
 
 
 def is_float(dtype: str) -> bool:
+    """Whether it is a floating-point type, of any width."""
     return "float" in dtype
 
 
@@ -92,6 +98,7 @@ def byte_length(dtype: str, count: int) -> int:
 
 
 def product(sizes: Iterable[Size]) -> Size:
+    """The product of sizes, such as the number of elements in a shape."""
     result: Size = 1
     for size in sizes:
         result *= size

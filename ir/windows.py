@@ -9,6 +9,8 @@ from webnn_graph.ir.sizes import Size, assume_at_least
 
 
 class Window(NamedTuple):
+    """How a convolution's or a pool's window slides along one axis."""
+
     size: Size
     stride: int = 1
     dilation: int = 1
@@ -22,6 +24,7 @@ class Window(NamedTuple):
 
     @property
     def has_fixed_padding(self) -> bool:
+        """Whether its padding is the same at every size."""
         return isinstance(self.before, int) and isinstance(self.after, int)
 
     def places(self, extent: Size, round_up: bool = False) -> Size:

@@ -13,14 +13,16 @@ SAMPLE = 64  # elements that tell most constants apart without reading the rest
 
 @register_pass("eliminate-common-subexpressions")
 class EliminateCommonSubexpressions(Pass):
-    """Merge constants of equal type, shape and bytes, then nodes that do the same to the same."""
+    """Merge constants with equal bytes, then nodes with the same operator, operands and options."""
 
     def run(self, graph: Graph, context: Context) -> None:
         _merge_constants(graph.constants)
         seen: dict[Hashable, Node] = {}
         for node in graph:
-            if (key := _node_key(node)) and (first := seen.setdefault(key, node)) is not node:
-                node.replace_with(first.outputs)
+            key = _node_key(node)
+        first = seen.setdefault(key, node) if key else node
+        if first is not node:
+            node.replace_with(first.outputs)
 
 
 def _merge_constants(constants: list[Value]) -> None:

@@ -10,7 +10,11 @@ NEGLIGIBLE_BYTES = 1 << 14  # a shared constant of this size may be stored twice
 
 @register_pass("fold-constants")
 class FoldConstants(Pass):
-    """Turn known values into constants, without inflating fills, tiles or quantized weights."""
+    """Replace each node whose operands are all known by a constant that holds its result.
+
+    A node stays if its result is larger than what it replaces, as with fills, tiles and quantized
+    weights, or than `max_bytes`.
+    """
 
     requires = ("shapes",)
 
@@ -24,6 +28,7 @@ class FoldConstants(Pass):
                 node.replace_with(constants)
 
     def _fits(self, node: Node) -> bool:
+        """Whether storing its results takes at most `max_bytes`, and no more than it frees."""
         needed = sum(
             x.content.nbytes for x in node.outputs if isinstance(x.content, ComputedTensor)
         )

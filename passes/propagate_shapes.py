@@ -50,3 +50,11 @@ def _results(node: Node, opsets: Mapping[str, int]) -> list[Value]:
             return OPERATORS[node.op].results(*node.inputs, **node.attrs)
     except Error:
         return [Value() for _ in node.outputs]
+
+
+def refresh_contents(graph: Graph) -> None:
+    """Work out anew what nodes are known to give, as an edit may have changed what they read."""
+    for node in graph:
+        if any(x.content for x in node.outputs):
+            for output, result in zip(node.outputs, _results(node, graph.opsets), strict=False):
+                output.content = result.content

@@ -1,5 +1,6 @@
 """A graph as `.webnn` and JSON files hold it: the form that their readers and writers share."""
 
+import re
 from typing import Any, Literal, NotRequired, TypedDict
 
 from webnn_graph.ir.tensors import Tensor
@@ -7,7 +8,7 @@ from webnn_graph.ir.types import WEBNN_TYPES
 
 JSON_FORMAT = "webnn-graph-json"
 NOTES_KEY = "webnnGraphNotes"
-SHORT_TYPES = {dtype: dtype[0] + dtype.lstrip("floatuin") for dtype in WEBNN_TYPES}
+SHORT_TYPES = {dtype: re.sub("float|u?int", dtype[0], dtype) for dtype in WEBNN_TYPES}  # f32, u8
 IDENTIFIER = r"[A-Za-z_/$][A-Za-z0-9_./]*"
 NON_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
 

@@ -12,6 +12,7 @@ CASE_SPLITS = 4  # each one can double the work
 
 
 def lower_bound(size: Size, splits: int = CASE_SPLITS) -> int:
+    """A static size itself, or the least that a dynamic one can be."""
     if isinstance(size, int):
         return size
     bound = interval(size)[0]
@@ -26,7 +27,8 @@ def lower_bound(size: Size, splits: int = CASE_SPLITS) -> int:
     if isinstance(divisor := call.right, int):
         dividend = call.left - (divisor - 1) if factor > 0 else call.left
         scaled = lower_bound(rest * divisor + factor * dividend, splits - 1)
-        return max(bound, -(-scaled // divisor))
+        rounded_up = (scaled + divisor - 1) // divisor
+        return max(bound, rounded_up)
     return bound
 
 
@@ -36,6 +38,7 @@ def upper_bound(size: Size) -> int:
 
 
 def interval(size: Size) -> Interval:
+    """Quick bounds, which take each term by itself."""
     if isinstance(size, int):
         return size, size
     low = high = 0
@@ -49,6 +52,7 @@ def interval(size: Size) -> Interval:
 
 
 def call_interval(call: Call) -> Interval:
+    """Bounds on a quotient, minimum or maximum, from those of its two sides."""
     left, right = interval(call.left), interval(call.right)
     if call.function == "min":
         return min(left[0], right[0]), min(left[1], right[1])

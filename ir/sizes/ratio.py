@@ -29,6 +29,7 @@ class Ratio:
 
     @staticmethod
     def of(number: Number) -> Ratio:
+        """A number or a size as an exact ratio."""
         if isinstance(number, Ratio):
             return number
         if isinstance(number, Expr):
@@ -42,6 +43,7 @@ Number = Size | float | Ratio
 
 
 def add(left: Number, right: Number) -> Number:
+    """The sum. Like the rest here, it raises `Undecided` where float32 might round it."""
     (a, b), (c, d) = Ratio.of(left), Ratio.of(right)
     if min(b, d) > 1 or any(_magnitude(x) > FAR_FROM_ROUNDING for x in (a * d, c * b)):
         (a, b), (c, d) = _unrounded(left), _unrounded(right)
@@ -50,11 +52,13 @@ def add(left: Number, right: Number) -> Number:
 
 
 def multiply(left: Number, right: Number) -> Number:
+    """The product."""
     (a, b), (c, d) = _unrounded(left), _unrounded(right)
     return _ratio(a * c, b * d)
 
 
 def divide(left: Number, right: Number) -> Number:
+    """The quotient, for a divisor that is a number."""
     (a, b), (c, d) = _unrounded(left), _unrounded(right)
     if isinstance(c, Expr) or c == 0:
         raise Undecided(c)
@@ -62,16 +66,19 @@ def divide(left: Number, right: Number) -> Number:
 
 
 def floor(number: Number) -> Size:
+    """Rounded down."""
     ratio = Ratio.of(number)
     return ratio.numerator // ratio.denominator
 
 
 def ceil(number: Number) -> Size:
+    """Rounded up."""
     ratio = Ratio.of(number)
     return -(-ratio.numerator // ratio.denominator)
 
 
 def truncate(number: Number) -> Size:
+    """Rounded towards 0, as a cast to an integer type does."""
     numerator, denominator = Ratio.of(number)
     return floor(number) if denominator == 1 or numerator >= 0 else ceil(number)
 

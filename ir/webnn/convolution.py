@@ -40,6 +40,7 @@ def conv2d(
     inputLayout: Layout = "nchw",
     filterLayout: Literal["oihw", "hwio", "ohwi", "ihwo"] = "oihw",
 ) -> TensorType:
+    """Convolution of a batch of images. `padding` is top, bottom, left, right."""
     batch, channels, *extents = shape_as(input, inputLayout, "nchw")
     features, depth, *kernel = shape_as(filter, filterLayout, "oihw", "the filter")
     _check_groups(features, groups)
@@ -111,6 +112,7 @@ def convTranspose2d(
     inputLayout: Layout = "nchw",
     filterLayout: Literal["iohw", "hwoi", "ohwi"] = "iohw",
 ) -> TensorType:
+    """Transposed convolution, which enlarges images by `strides`."""
     batch, channels, *extents = shape_as(input, inputLayout, "nchw")
     depth, features, *kernel = shape_as(filter, filterLayout, "iohw", "the filter")
     _check_groups(depth, groups)

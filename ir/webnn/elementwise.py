@@ -232,26 +232,31 @@ isInfinite = _define("isInfinite", _classification, np.isinf, traits=Trait.PREDI
 
 @operator(ELEMENTWISE)
 def elu(input: Value, *, alpha: float = 1.0) -> TensorType:
+    """`alpha * (exp(x) - 1)` below 0, and `x` elsewhere."""
     return _float_unary(input)
 
 
 @operator(ELEMENTWISE)
 def leakyRelu(input: Value, *, alpha: float = 0.01) -> TensorType:
+    """`alpha * x` below 0, and `x` elsewhere."""
     return _float_unary(input)
 
 
 @operator(ELEMENTWISE)
 def hardSigmoid(input: Value, *, alpha: float = 0.2, beta: float = 0.5) -> TensorType:
+    """`alpha * x + beta`, kept between 0 and 1."""
     return _float_unary(input)
 
 
 @operator(ELEMENTWISE)
 def linear(input: Value, *, alpha: float = 1.0, beta: float = 0.0) -> TensorType:
+    """`alpha * x + beta`."""
     return _float_unary(input)
 
 
 @operator(ELEMENTWISE)
 def prelu(input: Value, slope: Value) -> TensorType:
+    """`slope * x` below 0, and `x` elsewhere."""
     return _binary(input, slope)
 
 
@@ -264,6 +269,7 @@ prelu.evaluator(lambda x, slope: np.where(x < 0, slope * x, x))
 
 @operator(ELEMENTWISE)
 def clamp(input: Value, *, minValue: float = -math.inf, maxValue: float = math.inf) -> TensorType:
+    """Each element, kept between two numbers."""
     require(not minValue > maxValue, "minValue must not exceed maxValue")
     return input.known_type
 
@@ -279,6 +285,7 @@ def _clamp(x: Array, minValue: float, maxValue: float) -> Array:
 @operator(ELEMENTWISE | COPYING)
 @_choosing_numbers
 def where(condition: Value, trueValue: Value, falseValue: Value) -> TensorType:
+    """`trueValue` where the uint8 `condition` is not 0, and `falseValue` elsewhere."""
     check_truth(condition)
     dtype, shape = _binary(trueValue, falseValue)
     return TensorType(dtype, broadcast_shapes(shape, condition.shape))
@@ -289,6 +296,7 @@ where.mover(np.where)
 
 @operator(ELEMENTWISE)
 def cast(input: Value, dataType: str) -> TensorType:
+    """The elements in another data type."""
     require(dataType in WEBNN_TYPES or dataType in STAND_IN_TYPES, f"no data type {dataType!r}")
     return TensorType(dataType, input.shape)
 

@@ -20,10 +20,12 @@ def permutation(source: str, wanted: str) -> list[int]:
 
 
 def rearranged(shape: Sequence[Size], source: str, wanted: str) -> Shape:
+    """A shape in the layout `source`, as it is in the layout `wanted`."""
     return tuple(shape[axis] for axis in permutation(source, wanted))
 
 
 def shape_as(operand: Value, source: str, wanted: str, what: str = "the input") -> Shape:
+    """The same for an operand, which must have rank 4."""
     check_rank(operand, 4, what)
     return rearranged(operand.shape, source, wanted)
 

@@ -29,6 +29,7 @@ def _in_range(indices: Array, extent: int) -> Array:
 
 @operator(INDEXING)
 def gather(input: Value, indices: Value, *, axis: int = 0) -> TensorType:
+    """The slices along `axis` that `indices` name, like `numpy.take`."""
     _check_indices(indices)
     check_axes(input, axis)
     return TensorType(input.dtype, with_size(input.shape, axis, *indices.shape))
@@ -49,6 +50,7 @@ def _elements_shape(input: Value, indices: Value, axis: int) -> Shape:
 
 @operator(INDEXING | Trait.ALONG_AXIS)
 def gatherElements(input: Value, indices: Value, *, axis: int = 0) -> TensorType:
+    """One element for each index, like `numpy.take_along_axis`."""
     return TensorType(input.dtype, _elements_shape(input, indices, axis))
 
 
@@ -59,6 +61,7 @@ def _gather_elements(x: Array, indices: Array, axis: int) -> Array:
 
 @operator(INDEXING | Trait.ALONG_AXIS)
 def scatterElements(input: Value, indices: Value, updates: Value, *, axis: int = 0) -> TensorType:
+    """`input` with `updates` at the places that `gatherElements` would read."""
     check_shape(updates, _elements_shape(input, indices, axis), "updates")
     return TensorType(common_type(input, updates), input.shape)
 
@@ -84,6 +87,7 @@ def _coordinates(x: Array, indices: Array) -> tuple[Array, ...]:
 
 @operator(INDEXING)
 def gatherND(input: Value, indices: Value) -> TensorType:
+    """The slices at the coordinates along the last axis of `indices`."""
     return TensorType(input.dtype, _slices_shape(input, indices))
 
 
@@ -92,6 +96,7 @@ gatherND.mover(lambda x, indices: x[_coordinates(x, indices)])
 
 @operator(INDEXING)
 def scatterND(input: Value, indices: Value, updates: Value) -> TensorType:
+    """`input` with `updates` at the places that `gatherND` would read."""
     check_shape(updates, _slices_shape(input, indices), "updates")
     return TensorType(common_type(input, updates), input.shape)
 

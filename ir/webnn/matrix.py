@@ -14,6 +14,7 @@ from webnn_graph.ir.webnn.checks import check_broadcasts_to, check_rank, float_t
 
 @operator(Trait.SHAPE_BLIND)
 def matmul(a: Value, b: Value) -> TensorType:
+    """The product of the matrices in the last two axes. The other axes broadcast."""
     require(a.rank >= 2 and b.rank >= 2, "both operands must have at least rank 2")
     assume_equal(a.shape[-1], b.shape[-2], "the inner sizes")
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -36,6 +37,7 @@ def gemm(
     aTranspose: bool = False,
     bTranspose: bool = False,
 ) -> TensorType:
+    """`alpha * a @ b + beta * c`, for matrices."""
     check_rank(a, 2, "a")
     check_rank(b, 2, "b")
     rows, inner = a.shape[::-1] if aTranspose else a.shape

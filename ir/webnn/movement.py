@@ -29,6 +29,7 @@ def _check_sizes(sizes: Sequence[Size], what: str) -> None:
 
 @operator(COPYING)
 def reshape(input: Value, newShape: Sequence[Size]) -> TensorType:
+    """The same elements in another shape."""
     _check_sizes(newShape, "newShape")
     if input.count != product(newShape):
         # Without the sizes they share, a constraint says what matters: `height == 224`.
@@ -40,6 +41,7 @@ def reshape(input: Value, newShape: Sequence[Size]) -> TensorType:
 
 @operator(COPYING)
 def expand(input: Value, newShape: Sequence[Size]) -> TensorType:
+    """`input` broadcast to a shape."""
     _check_sizes(newShape, "newShape")
     check_broadcasts_to(input, newShape)
     return TensorType(input.dtype, tuple(newShape))
@@ -47,6 +49,7 @@ def expand(input: Value, newShape: Sequence[Size]) -> TensorType:
 
 @operator(COPYING | Trait.SHAPE_BLIND)
 def transpose(input: Value, *, permutation: Sequence[int] | None = None) -> TensorType:
+    """The axes in another order; by default, reversed."""
     order = range(input.rank)[::-1] if permutation is None else permutation
     check_length(order, input.rank, "permutation")
     check_axes(input, *order)
@@ -55,12 +58,14 @@ def transpose(input: Value, *, permutation: Sequence[int] | None = None) -> Tens
 
 @operator(COPYING)
 def reverse(input: Value, *, axes: Sequence[int] | None = None) -> TensorType:
+    """The elements in reverse order along `axes`; by default, along all."""
     check_axes(input, *axes or ())
     return input.known_type
 
 
 @operator(COPYING | Trait.SHAPE_BLIND)
 def tile(input: Value, repetitions: Sequence[Size]) -> TensorType:
+    """`input` repeated along each axis."""
     check_length(repetitions, input.rank, "repetitions")
     _check_sizes(repetitions, "repetitions")
     shape = tuple(size * times for size, times in zip(input.shape, repetitions, strict=True))
@@ -69,6 +74,7 @@ def tile(input: Value, repetitions: Sequence[Size]) -> TensorType:
 
 @operator(COPYING | Trait.ALONG_AXIS | Trait.SHAPE_BLIND)
 def concat(*inputs: Value, axis: int) -> TensorType:
+    """The inputs joined along an axis."""
     require(inputs, "there must be an input")
     first = inputs[0]
     check_axes(first, axis)
@@ -96,7 +102,7 @@ def slice(
     *,
     strides: Sequence[int] | None = None,
 ) -> TensorType:
-    """`sizes` is the span of the input that the strides step through."""
+    """A part of each axis. `sizes` is the span of the input that the strides step through."""
     steps = [1] * input.rank if strides is None else strides
     for option, what in (starts, "starts"), (sizes, "sizes"), (steps, "strides"):
         check_length(option, input.rank, what)
@@ -116,6 +122,7 @@ def _slice(x: Array, starts: list[int], sizes: list[int], strides: list[int] | N
 
 
 def split_sizes(extent: Size, splits: int | Sequence[Size]) -> Sequence[Size]:
+    """The sizes of a split's parts, whether `splits` lists or counts them."""
     if not isinstance(splits, int):
         return splits
     if not 0 < splits < 2**16:
@@ -125,6 +132,7 @@ def split_sizes(extent: Size, splits: int | Sequence[Size]) -> Sequence[Size]:
 
 @operator(COPYING | Trait.ALONG_AXIS)
 def split(input: Value, splits: int | Sequence[Size], *, axis: int = 0) -> list[TensorType]:
+    """`input` cut into parts along an axis."""
     check_axes(input, axis)
     sizes = split_sizes(input.shape[axis], splits)
     _check_sizes(sizes, "splits")
@@ -146,6 +154,7 @@ def pad(
     mode: PadMode = "constant",
     value: float = 0,
 ) -> TensorType:
+    """`input` with elements added before and after each axis."""
     for padding in beginningPadding, endingPadding:
         check_length(padding, input.rank, "the padding")
         _check_sizes(padding, "the paddings")
@@ -170,6 +179,7 @@ def _pad(
 
 @operator(Trait.SIGN_BLIND | Trait.SHAPE_BLIND)
 def triangular(input: Value, *, upper: bool = True, diagonal: int = 0) -> TensorType:
+    """The upper or lower triangle of the last two axes, with zeros elsewhere."""
     require(input.rank >= 2, "the input must have at least rank 2")
     return input.known_type
 

@@ -48,6 +48,7 @@ def batchNormalization(
     axis: int = 1,
     epsilon: float = EPSILON,
 ) -> TensorType:
+    """Normalizes with a given mean and variance for each place along `axis`."""
     return _normalized_type(input, [axis], mean, variance, scale, bias)
 
 
@@ -77,6 +78,7 @@ def instanceNormalization(
     epsilon: float = EPSILON,
     layout: Literal["nchw", "nhwc"] = "nchw",
 ) -> TensorType:
+    """Normalizes each channel of each image by its own mean and variance."""
     check_rank(input, 4)
     return _normalized_type(input, [layout.index("c")], scale, bias)
 
@@ -98,6 +100,7 @@ def layerNormalization(
     axes: Sequence[int] | None = None,
     epsilon: float = EPSILON,
 ) -> TensorType:
+    """Normalizes by the mean and variance over `axes`; by default, all but the first."""
     return _normalized_type(input, range(1, input.rank) if axes is None else axes, scale, bias)
 
 

@@ -124,6 +124,7 @@ def resample2d(
     sizes: Sequence[int] | None = None,
     axes: Sequence[int] | None = None,
 ) -> TensorType:
+    """Resizes two axes, by default the last two, to `sizes` or by `scales`."""
     check_rank(input, 4)
     check_axes(input, *axes or ())
     return TensorType(input.dtype, _resampled_shape(input.shape, scales, sizes, axes or (2, 3)))

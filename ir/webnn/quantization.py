@@ -29,6 +29,7 @@ def _per_element(parameter: Array, x: Array) -> Array:
 
 @operator(Trait.QUANTIZATION)
 def quantizeLinear(input: Value, scale: Value, zeroPoint: Value) -> TensorType:
+    """`round(input / scale) + zeroPoint`, saturated to the type of `zeroPoint`."""
     float_type(input, scale)
     _check_blocks(input, scale, zeroPoint)
     return TensorType(zeroPoint.dtype, input.shape)
@@ -42,6 +43,7 @@ def _quantize(x: Array, scale: Array, zero: Array) -> Any:
 
 @operator(Trait.QUANTIZATION)
 def dequantizeLinear(input: Value, scale: Value, zeroPoint: Value) -> TensorType:
+    """`(input - zeroPoint) * scale`. Both have the input's rank, and one element for each block."""
     common_type(input, zeroPoint)
     _check_blocks(input, scale, zeroPoint)
     return TensorType(float_type(scale), input.shape)

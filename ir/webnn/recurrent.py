@@ -77,6 +77,7 @@ def gru(
     layout: Literal["zrn", "rzn"] = "zrn",
     activations: Activations | None = None,
 ) -> list[TensorType]:
+    """A GRU layer. Gives the last hidden state and, with `returnSequence`, all of them."""
     _check_activations(activations, GRU_GATES)
     weights = weight, recurrentWeight, bias, recurrentBias, None
     states = state_types(input, weights, [initialHiddenState], GRU_GATES, hiddenSize, direction)
@@ -97,6 +98,7 @@ def gruCell(
     layout: Literal["zrn", "rzn"] = "zrn",
     activations: Activations | None = None,
 ) -> TensorType:
+    """One step of a GRU: the next hidden state."""
     _check_activations(activations, GRU_GATES)
     weights = weight, recurrentWeight, bias, recurrentBias, None
     return state_types(input, weights, [hiddenState], GRU_GATES, hiddenSize)[0]
@@ -120,6 +122,7 @@ def lstm(
     layout: Literal["iofg", "ifgo"] = "iofg",
     activations: Activations | None = None,
 ) -> list[TensorType]:
+    """An LSTM layer. Gives the last hidden and cell state, then perhaps all hidden states."""
     _check_activations(activations, LSTM_GATES)
     weights = weight, recurrentWeight, bias, recurrentBias, peepholeWeight
     initial = [initialHiddenState, initialCellState]
@@ -142,6 +145,7 @@ def lstmCell(
     layout: Literal["iofg", "ifgo"] = "iofg",
     activations: Activations | None = None,
 ) -> list[TensorType]:
+    """One step of an LSTM: the next hidden and cell state."""
     _check_activations(activations, LSTM_GATES)
     weights = weight, recurrentWeight, bias, recurrentBias, peepholeWeight
     return state_types(input, weights, [hiddenState, cellState], LSTM_GATES, hiddenSize)

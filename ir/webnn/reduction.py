@@ -106,6 +106,7 @@ argMin.evaluator(lambda x, axis, keepDimensions, **_: x.argmin(axis, keepdims=ke
 def cumulativeSum(
     input: Value, axis: int, *, exclusive: bool = False, reversed: bool = False
 ) -> TensorType:
+    """Running sums along an axis. `exclusive` leaves each element out of its own."""
     check_axes(input, axis)
     return input.known_type
 
@@ -119,6 +120,7 @@ def _cumulative_sum(x: Array, axis: int, exclusive: bool, reversed: bool) -> Arr
 
 @operator(ALONG_AXIS)
 def softmax(input: Value, axis: int) -> TensorType:
+    """`exp(x)`, divided by its sum along an axis."""
     check_axes(input, axis)
     return TensorType(float_type(input), input.shape)
 
