@@ -8,8 +8,8 @@ from webnn_graph.passes.legalize.base import isolated_quirk
 
 
 @isolated_quirk("integer-division-fails", "webnn.div")
-def multiply_by_dangerous_divisors(node: Node) -> Value | None:
-    """Where the divisor is 0 or -1, multiply by it instead. So `x / 0` is 0.
+def avoid_dangerous_divisors(node: Node) -> Value | None:
+    """Divide by 1 where the divisor is 0 or -1, and take 0 or `-x` as the quotient there.
 
     One divisor of 0, even in a branch that is not taken, stops the whole graph with no error, and
     the outputs keep what the last run left in them. The least int32 over -1 loses the context.
@@ -18,9 +18,16 @@ def multiply_by_dangerous_divisors(node: Node) -> Value | None:
     if is_float(divisor.dtype):
         return None
     least, most = Ranges().of(divisor)
-    dangers = [number for number in (0, -1) if least <= number <= most]
-    if not dangers:
+    answers: list[tuple[Value, Value | int]] = []  # where, and what
+    if least <= 0 <= most:
+        answers.append((ops.equal(divisor, 0), 0))
+    if least <= -1 <= most:
+        answers.append((ops.equal(divisor, -1), -dividend))
+    if not answers:
         return None
-    is_dangerous = (divisor >= min(dangers)) & (divisor <= max(dangers))
-    quotient = dividend / ops.where(is_dangerous, 1, divisor)
-    return quotient * ops.where(is_dangerous, divisor, 1)
+    for place, _ in answers:
+        divisor = ops.where(place, 1, divisor)
+    quotient = dividend / divisor
+    for place, answer in answers:
+        quotient = ops.where(place, answer, quotient)
+    return quotient
