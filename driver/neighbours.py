@@ -1,6 +1,7 @@
 """Keeps a conversion from breaking the other graphs in its folder, by replacing their weights or
 by writing a file that readers would find first."""
 
+import filecmp
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -60,27 +61,30 @@ class Neighbours:
         is_taken = any(self._affected_by(wanted))
         if graph.suffix.lower() not in GRAPH_FILES:
             return other if is_taken or wanted.intersection(self._files.paths) else usual
-        # rustnn tries one name before the usual one, but for every graph of this stem.
+        # rustnn tries one name before the usual one, but it does for every graph of this stem.
         other = other._replace(weights=graph.with_suffix(SAFETENSORS))
-        if is_taken and not any(self._affected_by(other)) and not _is_foreign(other.weights):
-            return other
-        return usual
+        if not other.weights.exists() and any(self._affected_by(other)):
+            return usual
+        return other if is_taken and not _is_foreign(other.weights) else usual
 
     def refuse_harm(self) -> None:
         """Call it when all is written. A graph's weights may be replaced only by the same."""
         for neighbour in self._affected_by(self._files.paths):
-            if not self._keeps_its_weights(neighbour.names):
+            if not self._keeps_its_weights(neighbour):
                 path = next(x for x in self._files.paths if x.resolve() in neighbour.guarded)
                 raise Error(
                     f"Writing {path} would give {neighbour.path} other weights than its own. "
                     f"Give the output another name or folder, or remove {neighbour.path.name}."
                 )
 
-    def _keeps_its_weights(self, names: Names) -> bool:
+    def _keeps_its_weights(self, neighbour: Neighbour) -> bool:
         from webnn_graph.frontends.webnn.weight_files import WeightsFile, read_manifest
 
         drafts = {x.resolve(): self._files.draft(x) for x in self._files.paths}
-        if all(x.resolve() in drafts for x in names):
+        names, touched = neighbour.names, neighbour.guarded.intersection(drafts)
+        if all(x.exists() and filecmp.cmp(x, drafts[x], shallow=False) for x in touched):
+            return True
+        if all(x.resolve() in drafts for x in names):  # the same tensors may be laid out anew
             with suppress(Error, OSError):
                 old = WeightsFile(names.weights, read_manifest(names.manifest)["tensors"])
                 new = read_manifest(drafts[names.manifest.resolve()])

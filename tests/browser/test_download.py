@@ -70,6 +70,16 @@ def test_a_second_visit_downloads_nothing(site, visit, options):
     assert {name for name, _ in site.requests} <= {"m.js", "favicon.ico"}
 
 
+def test_the_page_checks_tensors_of_any_length(site, visit):
+    rng = np.random.default_rng(0)
+    tensors = {f"w{n}": rng.integers(0, 256, n, np.uint8) for n in (*range(9, 17), 2**20 + 3)}
+    nodes = " ".join(f"y{name} = Add(x, {name})" for name in tensors)
+    outputs = ", ".join(f"y{name}" for name in tensors)
+    model = parse(f"(uint8[1] x) => ({outputs}) {{ {nodes} }}", **tensors)
+    webnn_graph.convert(model, site.folder / "m.js")
+    assert visit("return (await m.run({ x: [0] })).yw9.data[8];") == tensors["w9"][8]
+
+
 def test_the_store_can_be_turned_off(site, visit):
     body = "return [await run(await m.load({ cache: false })), await stored()];"
     assert visit(body) == [1, 0]

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -54,20 +55,19 @@ def forget_digest(*names):
 
 
 def test_every_file_has_the_documented_digest():
-    def sha256(*parts):
-        return hashlib.sha256(b"".join(parts)).digest()
+    def sha256(*words):
+        return hashlib.sha256(" ".join(map(str, words)).encode()).hexdigest()
 
     def tensor_hash(key, data):
-        chunks = (data[i : i + 2**20] for i in range(0, len(data), 2**20))
-        return sha256(sha256(key.encode()), *map(sha256, chunks))
+        return sha256(key, *(zlib.crc32(data[i : i + 2**20]) for i in range(0, len(data), 2**20)))
 
     convert(1, "a.webnn")
     convert(1, "b.json", weights="b.safetensors")
     tensors = safetensors.numpy.load_file("b.safetensors")
     digest = sha256(*sorted(tensor_hash(key, x.tobytes()) for key, x in tensors.items()))
-    assert Path("a.weights").read_bytes()[:48] == b"WGWT\1\0\0\0wgdigest" + digest
+    assert Path("a.weights").read_bytes()[:48] == b"WGWT\1\0\0\0wgdigest" + bytes.fromhex(digest)
     for name in "a.webnn", "a.manifest.json", "b.json", "b.safetensors":
-        assert digest.hex().encode() in Path(name).read_bytes()
+        assert digest.encode() in Path(name).read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -231,6 +231,16 @@ def test_text_and_json_of_one_stem_need_the_same_weights(has_digest):
     assert snapshot() == before
     convert(1, "m.json")
     assert result("m.webnn") == result("m.json") == 1
+
+
+@pytest.mark.filterwarnings("ignore:m.weights is left")
+def test_text_and_json_share_their_weights_beside_a_module_too():
+    convert(1, "m.js")
+    convert(2, "m.webnn")
+    with pytest.raises(Error, match=r"would give \S*m\.webnn other weights"):
+        convert(3, "m.json")
+    convert(2, "m.json")
+    assert result("m.webnn") == result("m.json") == 2
 
 
 @pytest.mark.parametrize(
