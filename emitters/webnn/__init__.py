@@ -11,7 +11,7 @@ from webnn_graph.emitters.webnn.describing import describe
 from webnn_graph.emitters.webnn.json_form import json_chunks
 from webnn_graph.emitters.webnn.text_form import text_chunks
 from webnn_graph.emitters.weights import write_weights
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Remedy
 from webnn_graph.ir.formats.document import Document, Notes
 from webnn_graph.ir.formats.weight_files import (
     SAFETENSORS,
@@ -48,7 +48,8 @@ def _refuse_stale_weights(output: Output, keys: Collection[str]) -> None:
         if set(stored.keys()).issuperset(keys):
             raise Error(
                 f"{first} has weights of the same names, and rustnn would read it in place of "
-                f"{output.weights.name}. Remove it, or replace it with --weights {first}."
+                f"{output.weights.name}.",
+                Remedy("Remove it, or replace it with {}.", "weights", str(first)),
             )
 
 
