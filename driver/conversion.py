@@ -1,6 +1,7 @@
 """One conversion: read a model, run a pipeline over it, and write the result."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -113,8 +114,8 @@ class _Job:
             from webnn_graph.pipelines.debugging.replays import leave_replay
 
             source = read_model(self.model)
-            advice = leave_replay(failure, self.pipeline, source, settings, target_name)
-            failure.args = (f"{failure}\n{advice}",)
+            replay = leave_replay(failure, self.pipeline, source, settings, target_name)
+            failure.args = (f"{failure}\n{_how_to_replay(replay)}",)
             raise
         except Error as error:
             if self.path:
@@ -186,6 +187,14 @@ def _check_shard_size(options: Options, paths: Sequence[Path]) -> None:
             f"{option} cuts a module's weights file, and this conversion writes none.",
             Remedy("Leave it out, or write a .js file whose weights are not inline."),
         )
+
+
+def _how_to_replay(replay: tuple[Path, Path] | None) -> str:
+    if not replay:
+        return f"The passes before it do not run twice alike. Keep the IR with {Option('dump_ir')}."
+    ir, pipeline = map(str, replay)
+    command = shlex.join(["webnn-graph", "opt", ir, "--pipeline", pipeline, "--debug"])
+    return f"The IR before it is in {ir}. Replay it with:\n  {command}"
 
 
 def pipeline_for(given: Given, resumes: bool = False) -> Pipeline:

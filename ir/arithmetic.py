@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from webnn_graph.ir.builder import Builder
-    from webnn_graph.ir.graph import Value
-
-ACTIVE_BUILDER: ContextVar[Builder] = ContextVar("builder")
+V = TypeVar("V", bound="Arithmetic")
 
 
-def active_builder() -> Builder:
+class Building(Protocol):
+    """What values and operators need of a `Builder`, which itself needs them."""
+
+    origin: tuple[str, ...]
+
+    def call(self, name: str, *operands: Any) -> Any: ...
+
+    def build(self, operator: Any, operands: Any, options: Any) -> list[Any]: ...
+
+
+ACTIVE_BUILDER: ContextVar[Building] = ContextVar("builder")
+
+
+def active_builder() -> Building:
     """The builder of the innermost rule, rewrite or `with Builder(...)` block."""
     try:
         return ACTIVE_BUILDER.get()
@@ -25,8 +34,12 @@ def active_builder() -> Builder:
         ) from None
 
 
-def _binary(name: str, reflected: bool = False) -> Callable[[Any, Any], Value]:
-    def method(self: Any, other: Any) -> Value:
+def _unary(name: str) -> Callable[[V], V]:
+    return lambda self: active_builder().call(name, self)
+
+
+def _binary(name: str, reflected: bool = False) -> Callable[[V, Any], V]:
+    def method(self: Any, other: Any) -> Any:
         operands = (other, self) if reflected else (self, other)
         return active_builder().call(name, *operands)
 
@@ -47,9 +60,4 @@ class Arithmetic:
     __lt__, __le__ = _binary("lesser"), _binary("lesserOrEqual")
     __gt__, __ge__ = _binary("greater"), _binary("greaterOrEqual")
     __and__, __or__, __xor__ = _binary("logicalAnd"), _binary("logicalOr"), _binary("logicalXor")
-
-    def __neg__(self) -> Value:
-        return active_builder().call("neg", self)
-
-    def __invert__(self) -> Value:
-        return active_builder().call("logicalNot", self)
+    __neg__, __invert__ = _unary("neg"), _unary("logicalNot")

@@ -83,8 +83,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about the unknown `name`."""
     import difflib
 
-    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {x.lower(): x for x in known}
+    nearest = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def describe_crash(error: BaseException) -> str:

@@ -26,7 +26,7 @@ def _verify_body(graph: Graph, outer: set[Value]) -> None:
             if node.is_webnn or node.is_host_step:
                 verify_types(node)
         except Error as error:
-            raise InvalidGraph(f"{node}: {error}") from None
+            raise InvalidGraph(f"{node}: {error}", nodes=[node]) from None
         for subgraph in node.subgraphs:
             _verify_body(subgraph, set() if subgraph.is_closed else defined)
         defined.update(node.outputs)

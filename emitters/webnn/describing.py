@@ -120,7 +120,8 @@ class _Describer:
         try:
             options |= self._options(operator, node)
         except Error as error:
-            raise Unsupported(f"{node}: {error}") from None
+            error.blame(node)
+            raise
         if node.origin == SIZE_CHECK and operator.name == "scatterElements":
             (options["label"],) = SIZE_CHECK  # rustnn names the node that fails by its label
         results = [self.names[x] for x in node.outputs]

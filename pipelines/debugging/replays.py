@@ -1,7 +1,6 @@
 """Leaves what it takes to replay a failed pass: the IR before it, and a pipeline of it alone."""
 
 import os
-import shlex
 import tempfile
 from collections.abc import Mapping
 from contextlib import closing
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from webnn_graph.ir.errors import Error, Option
+from webnn_graph.ir.errors import Error
 from webnn_graph.ir.formats.printer import print_graph
 from webnn_graph.ir.formats.spill import Spill
 from webnn_graph.ir.graph import Graph
@@ -25,8 +24,8 @@ from webnn_graph.pipelines.targets import load_target, stock_targets
 
 def leave_replay(
     failure: PassFailure, pipeline: Pipeline, source: Graph, settings: Settings, target: str
-) -> str:
-    """Returns sentences that say where the IR is, and the command.
+) -> tuple[Path, Path] | None:
+    """Write the IR and the pipeline, unless the earlier passes do not run twice alike.
 
     The failed pass spoiled its input, so the passes before it run again on a fresh `source`. That
     way runs that succeed pay nothing.
@@ -35,7 +34,7 @@ def leave_replay(
         earlier = Pipeline(pipeline.name, failure.earlier, plugins=pipeline.plugins)
         run_pipeline(earlier, source, Context(settings, load_target(target)))
     except Error:
-        return f"The passes before it do not run twice alike. Keep the IR with {Option('dump_ir')}."
+        return None
     folder = Path(tempfile.mkdtemp(prefix="webnn-graph-replay-"))
     ir, script = folder / "before.ir", folder / "replay.yaml"
     with closing(Spill(folder / SIDE_FILE, lambda path: path.open("ab"))) as spill:
@@ -43,8 +42,7 @@ def leave_replay(
     target = target if target in stock_targets() else str(Path(target).absolute())
     alone = Pipeline("replay", (failure.step,), "", pipeline.plugins, _as_yaml(settings, target))
     script.write_text(to_yaml(alone), encoding="utf-8")
-    command = ["webnn-graph", "opt", str(ir), "--pipeline", str(script), "--debug"]
-    return f"The IR before it is in {ir}. Replay it with:\n  {shlex.join(command)}"
+    return ir, script
 
 
 def _as_yaml(settings: Settings, target: str) -> dict[str, Any]:
