@@ -12,9 +12,11 @@ MAX_ROWS = 12
 def summarize(conversion: Conversion) -> str:
     """The sections that `convert-onnx` prints."""
     graph, context = conversion.graph, conversion.context
+    is_onnx = any(path.suffix == ".onnx" for path in conversion.files)
+    checks = "though an ONNX file checks nothing" if is_onnx else "and checked at run time"
     sections = {
         "Dimensions": list(_dimensions(conversion)),
-        "Assumed, and checked at run time": [str(x) for x in graph.constraints],
+        f"Assumed, {checks}": [str(x) for x in graph.constraints],
         "Inputs": _abridged([f"{x.name}: {x.type}" for x in graph.inputs]),
         "Removed inputs": _abridged(graph.removed_inputs),
         "Outputs": _abridged([f"{name}: {x.type}" for name, x in graph.outputs.items()]),

@@ -10,6 +10,7 @@ import numpy as np
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.patterns import producer
 from webnn_graph.passes.base import Context
+from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
 from webnn_graph.passes.optimize import FuseOperators, Simplify
 
 # ONNX Runtime takes no list of what to keep. It ignores the names that its release lacks.
@@ -33,6 +34,7 @@ MODERATE = 2.0**20
 def fused(graph: Graph) -> Graph:
     """A copy in which normalizations and activations that are spelled out are one operator."""
     copy = graph.clone()
+    remove_size_check(copy)  # the runtime checks sizes itself
     for step in Simplify(), FuseOperators():
         step.run(copy, Context())
     return copy

@@ -69,6 +69,10 @@ CASES = {
         "(int16[k] x) => (y) { a = Add(x, x) y = Cast<to = 6>(a) }",
         i16([30000, -20000, 5]), expected=i32([-5536, 25536, 10]),
     ),
+    "mean of float16": case("(float16[k] x) => (y) { y = Mean(x, x) }", f16([60000])),
+    "long float16 softmax": case(
+        "(float16[k, 70000] x) => (y) { y = LogSoftmax(x) }", np.zeros((1, 70000), f16)
+    ),
     "float64 mask": case(
         """(double[k, 3] x, double[k, 3] m) => (y) {
         a = Sub(one, m) b = Mul(a, low) c = Add(x, b) y = Softmax(c) }""",

@@ -6,6 +6,7 @@ from webnn_graph.ir.graph import Graph
 
 @register_emitter(".onnx")
 def emit_onnx(graph: Graph, output: Output) -> None:
+    """Write the graph as an ONNX model with the original model's input and output types."""
     from webnn_graph.emitters.onnx.model import build_model
     from webnn_graph.emitters.onnx.saving import save_model
 

@@ -6,6 +6,7 @@ import onnx
 
 
 def rename_values(nodes: Iterable[onnx.NodeProto], names: Mapping[str, str]) -> None:
+    """Rename values wherever the nodes, or those of their subgraphs, read or write them."""
     for node in _with_nested(nodes):
         for listed in node.input, node.output:
             if not names.keys().isdisjoint(listed):

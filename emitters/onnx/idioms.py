@@ -43,6 +43,8 @@ MAX_DEPTH = 2**31 // 255**2  # the longest sum that int32 is sure to hold
 
 
 class Idiom(NamedTuple):
+    """The operators that can end a chain, and what writes the chain if it matches."""
+
     last_ops: tuple[str, ...]
     write: Callable[[Site, Value], Term | None]
 
@@ -87,6 +89,7 @@ INTEGER_IDIOMS = [
 
 
 def as_idiom(idioms: Sequence[Idiom], site: Site, node: Node) -> Term | None:
+    """The node's result from the first idiom that it ends, if any."""
     terms = (write(site, node.output) for ops, write in idioms if node.op in ops)
     return next(filter(None, terms), None)
 

@@ -32,6 +32,8 @@ LOOP_INPUTS = TensorType("int64", ()), TensorType("bool", ())
 
 
 class Model(NamedTuple):
+    """An ONNX model, with its large tensors kept apart so that they can stream."""
+
     proto: onnx.ModelProto
     weights: dict[str, Tensor]  # the initializers that `proto` still lacks
 

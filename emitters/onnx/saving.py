@@ -16,6 +16,7 @@ ALIGNMENT = 64
 
 
 def save_model(model: Model, path: Path, files: Staging) -> None:
+    """Write a model as one file or, beyond protobuf's limit, with its weights in a second."""
     proto, weights = model
     heads = {name: _initializer_head(name, x) for name, x in weights.items()}
     weight_bytes = sum(len(heads[name]) + x.nbytes for name, x in weights.items())
@@ -36,6 +37,7 @@ def save_model(model: Model, path: Path, files: Staging) -> None:
 
 
 def external_tensor(name: str, tensor: Tensor, location: str, offset: int) -> onnx.TensorProto:
+    """An initializer that points into another file."""
     proto = tensor_header(tensor, name)
     proto.data_location = onnx.TensorProto.EXTERNAL
     for key, value in ("location", location), ("offset", offset), ("length", tensor.nbytes):

@@ -55,6 +55,8 @@ TRUTH_OPERANDS: dict[str, int] = {}
 
 
 def translates(name: str, truth_operands: int = 0, dialect: str = "webnn") -> Callable[[T], T]:
+    """Register a function that writes the ONNX form of the operator `name`."""
+
     def register(function: T) -> T:
         TRANSLATIONS.add(f"{dialect}.{name}", function)
         TRUTH_OPERANDS[f"{dialect}.{name}"] = truth_operands

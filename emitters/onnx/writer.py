@@ -34,6 +34,8 @@ class Term(NamedTuple):
 
 
 class Writer:
+    """The nodes and initializers of one ONNX graph, in the order in which they are written."""
+
     def __init__(self, names: Identifiers) -> None:
         self.names = names
         self.nodes: list[onnx.NodeProto] = []

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 import webnn_graph
@@ -85,3 +86,11 @@ def test_modules_made_of_a_checked_graph(tmp_path):
     inputs = random_inputs(model, b=2)
     for name in "direct.js", "emitted.js":
         assert_close(browser.run_in_browser(tmp_path / name, inputs), reference(model, inputs))
+
+
+@pytest.mark.parametrize(("output", "claim"), [("g.webnn", "checked at"), ("g.onnx", "nothing")])
+def test_summary_says_whether_constraints_are_checked(tmp_path, capsys, output, claim):
+    onnx.save(parse(CASES["equal dimensions"][0]), source := tmp_path / "m.onnx")
+    files = ["--input", str(source), "--output", str(tmp_path / output)]
+    main(["convert-onnx", *files, "--experimental-dynamic-inputs"])
+    assert claim in capsys.readouterr().out

@@ -39,10 +39,12 @@ def split_heads(x: Value, heads: Size) -> Value:
 
 
 def merge_heads(x: Value) -> Value:
+    """Back to [batch, length, hidden size]."""
     return ops.flatten(ops.transpose(x, [0, 2, 1, 3]), 2)
 
 
 def appended(past: Value | None, new: Value) -> Value:
+    """The cache, if there is one, followed by the new tokens."""
     return ops.concat([past, new], 2) if past else new
 
 
@@ -52,10 +54,12 @@ def per_batch(numbers: Value) -> Value:
 
 
 def key_positions(key: Value) -> Value:
+    """The position of each key, as a row."""
     return ops.arange(key.shape[2], "int32")
 
 
 def query_positions(query: Value, start: Value | Size) -> Value:
+    """The position of each query, counted from `start`, as a column."""
     return ops.unsqueeze(ops.arange(query.shape[2], "int32"), 1) + start
 
 

@@ -22,6 +22,7 @@ from webnn_graph.ir.windows import Window
 
 
 def kernel_of(w: Value, kernel_shape: Ints) -> Sequence[Size]:
+    """The spatial sizes of a filter, checked against `kernel_shape`."""
     kernel = w.shape[2:]
     require(tuple(kernel_shape or kernel) == kernel, f"kernel_shape does not match {w.type}")
     return kernel
@@ -57,7 +58,11 @@ def _convolve(x: Value, w: Value, b: Value | None, windows: list[Window], groups
 
 
 def _by_slabs(x: Value, window: Window, convolve: Callable[[Value], Value]) -> Value:
-    """Do without the first spatial axis: its places join the batch, and its taps the channels."""
+    """A convolution over n spatial axes as one over n - 1.
+
+    Each window position on the first axis becomes a batch entry, whose channels are the elements
+    under the window.
+    """
     views = ops.stack(tap_views(ops.flatten(x, 3), 2, window), 2)
     batch, channels, size, places, _ = views.shape
     slabs = ops.move_axis(views, 3, 1)

@@ -14,6 +14,7 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.float_sizes import tables_of, whole_size
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
 from webnn_graph.ir.onnx.rules import Argument, is_known, known, rule, rules_by_name, scalar
+from webnn_graph.ir.onnx.standard.normalization import widened
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.types import Array, broadcast_shapes, is_float
 
@@ -96,7 +97,7 @@ def _cast(x: Value, dtype: str) -> Value:
 
 @rule("Mean")
 def mean(*inputs: Value) -> Value:
-    return _variadic("add", *inputs) / len(inputs)
+    return ops.cast(_variadic("add", *map(widened, inputs)) / len(inputs), inputs[0].dtype)
 
 
 @rule("Pow")

@@ -19,6 +19,8 @@ LINEAR = Kernel(1, lambda distance: ops.relu(1 - distance))
 
 
 def cubic(a: float = CUBIC_COEFFICIENT) -> Kernel:
+    """The cubic convolution kernel with the given coefficient."""
+
     def weigh(distance: Value) -> Value:
         d = ops.min(distance, 2)
         near = (d * (a + 2) - (a + 3)) * d * d + 1
@@ -35,12 +37,15 @@ def neighbours(coordinates: Value, radius: Size) -> Value:
 
 
 def ramp(length: Size) -> Value:
+    """0, 1, 2 ... as float32."""
     return ops.arange(length, "float32")
 
 
 def clamped(positions: Value, extent: Size) -> Value:
+    """Positions moved onto the nearest element of an axis."""
     return ops.min(ops.relu(positions), extent - 1)
 
 
 def is_inside(positions: Value, extent: Size) -> Value:
+    """Whether each position lies on the axis."""
     return (positions >= 0) & (positions <= extent - 1)

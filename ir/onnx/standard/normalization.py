@@ -10,10 +10,12 @@ from webnn_graph.ir.types import product
 
 
 def widened(x: Value) -> Value:
+    """float16 as float32, in which squares and sums do not overflow."""
     return ops.cast(x, "float32") if x.dtype == "float16" else x
 
 
 def trailing_axes(x: Value, axis: int) -> list[int]:
+    """The axes from `axis` on."""
     return list(range(ops.axis_of(axis, x.rank), x.rank))
 
 

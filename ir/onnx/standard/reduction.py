@@ -8,6 +8,7 @@ from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import Argument, ints, opset, rule, rules_by_name, scalar
 from webnn_graph.ir.onnx.standard.elementwise import on_constant_integers
+from webnn_graph.ir.onnx.standard.normalization import widened
 from webnn_graph.ir.types import is_float
 
 REDUCTIONS = {
@@ -87,8 +88,10 @@ def softmax(x: Value, axis: int) -> Value:
 @rule("LogSoftmax")
 @_softmax_like
 def log_softmax(x: Value, axis: int) -> Value:
-    shifted = x - ops.reduceMax(x, axes=[axis], keepDimensions=True)
-    return shifted - ops.log(ops.reduceSum(ops.exp(shifted), axes=[axis], keepDimensions=True))
+    wide = widened(x)  # the sum over a large vocabulary can exceed float16
+    shifted = wide - ops.reduceMax(wide, axes=[axis], keepDimensions=True)
+    total = ops.reduceSum(ops.exp(shifted), axes=[axis], keepDimensions=True)
+    return ops.cast(shifted - ops.log(total), x.dtype)
 
 
 @rule("Hardmax")

@@ -32,6 +32,7 @@ def declared_windows(
 def sliding_windows(
     x: Value, kernel: Sequence[Size], auto_pad: str, pads: Ints, strides: Ints, dilations: Ints
 ) -> list[Window]:
+    """The window for each spatial axis of `x`, with automatic padding worked out."""
     windows = declared_windows(x.rank - 2, kernel, auto_pad, pads, strides, dilations)
     if auto_pad not in SAME:
         return windows

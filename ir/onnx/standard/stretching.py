@@ -24,6 +24,8 @@ EXACT_DENOMINATOR = 2**12  # scales such as 2 and 1.5, whose products with a siz
 
 
 class Stretch(NamedTuple):
+    """One axis of a Resize, with its size before and after."""
+
     axis: int
     old: Size
     new: Size
@@ -93,6 +95,7 @@ def _scaled(extent: Size, scale: Table) -> Size:
 
 
 def by_sizes(x: Value, axes: Sequence[int], sizes: Sequence[Size], policy: str) -> list[Stretch]:
+    """The stretches for given sizes. A `policy` may keep the aspect ratio."""
     check_length(sizes, len(axes), "sizes")
     stretches = [Stretch(i, x.shape[i], size) for i, size in zip(axes, sizes, strict=True)]
     if policy == "stretch":

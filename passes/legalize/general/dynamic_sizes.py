@@ -42,6 +42,7 @@ def _compute_at_start(graph: Graph, value: Value) -> None:
 
 @rewrite("core.iota")
 def range_by_summing(node: Node) -> Value:
+    """Replace a range by a running sum of ones."""
     return ramp(node.attrs["length"], node.output.dtype)
 
 

@@ -31,10 +31,12 @@ class Fault(NamedTuple):
 
 
 def allows_type(limit: Mapping[str, Any], dtype: str) -> bool:
+    """Whether an operand's limit admits a data type."""
     return "dataTypes" not in limit or dtype in limit["dataTypes"]
 
 
 def allows_rank(limit: Mapping[str, Any], rank: int) -> bool:
+    """Whether an operand's limit admits a rank."""
     ranks = limit.get("rankRange")
     return not ranks or bool(ranks.get("min", 0) <= rank <= ranks.get("max", rank))
 
@@ -54,6 +56,7 @@ def roles(node: Node) -> Iterator[tuple[str, Value]]:
 
 
 def faults(node: Node, target: Target) -> list[Fault]:
+    """The operands and results of a node that the target does not take."""
     limits = target.limits.get(node.op.removeprefix("webnn."))
     if not limits:
         return []
@@ -65,6 +68,7 @@ def faults(node: Node, target: Target) -> list[Fault]:
 
 
 def port_faults(graph: Graph, target: Target) -> list[Fault]:
+    """The inputs, constants and outputs of a graph that the target does not take."""
     ports = {
         "input": [(x.name, x) for x in graph.inputs],
         "constant": [(x.name, x) for x in graph.constants] if "constant" in target.limits else [],

@@ -18,6 +18,7 @@ FOLDED_RANK = 3  # what comes before an axis, the axis, and what comes after
 
 
 def in_allowed_rank(node: Node, fault: Fault) -> Replacement:
+    """The node's results, computed at a rank within the limit; None if there is no way."""
     if node.op not in FOLDS or not allows_rank(fault.limit, FOLDED_RANK):
         return None
     results = FOLDS[node.op](node, fault.limit["rankRange"].get("max", FOLDED_RANK))

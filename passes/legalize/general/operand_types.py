@@ -27,6 +27,7 @@ UNROUNDED = having(Trait.SELECTION | Trait.COMPARISON | Trait.POSITION) + named(
 
 
 def in_allowed_type(node: Node, fault: Fault, target: Target) -> Replacement:
+    """The node's results, computed exactly in another type or by other operators; else None."""
     if fault.role == "indices":
         return _with_other_indices(node, fault)
     if has_trait(node, Trait.POSITION) and fault.role == "output":

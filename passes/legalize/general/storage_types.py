@@ -22,6 +22,7 @@ SUBSTITUTES = {
 
 
 def substitute_types(graph: Graph, target: Target) -> None:
+    """Give every value whose type the target lacks a type that holds it, or refuse."""
     lacking = {dtype for dtype in SUBSTITUTES if not _is_usable(dtype, target)}
     values = [*graph.inputs, *graph.constants, *(x for node in graph for x in node.outputs)]
     if not lacking & {x.dtype for x in values}:

@@ -31,6 +31,7 @@ from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
 
 @graph_quirk("declared-sizes")
 def use_declared_sizes(graph: Graph, target: Target) -> None:
+    """Leave only sizes that an input declares, give or take a number, or refuse."""
     if not graph.dimensions:
         return
     resolver = Resolver(graph)
@@ -69,6 +70,7 @@ def _is_at_risk(node: Node, resolver: Resolver) -> bool:
 
 
 def indexed_axes(node: Node) -> Sequence[int]:
+    """The axes of its input that a gather or a scatter picks from."""
     if node.op.endswith("ND"):
         return range(int(node.operands[1].shape[-1]))
     return [options_of(node)["axis"]]

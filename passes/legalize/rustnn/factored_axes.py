@@ -48,6 +48,7 @@ class _Factoring:
 
 
 def on_factored_axes(node: Node, resolver: Resolver) -> list[Value] | None:
+    """The node's results, computed with each product of sizes as separate axes; else None."""
     results = _rebuilt_on_factors(node, resolver)
     return results and as_results(node, results)
 

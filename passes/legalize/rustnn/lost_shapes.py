@@ -29,6 +29,7 @@ NEED_RANK = (*having(Trait.INDEXING), *named("concat cumulativeSum tile"))
 
 @graph_quirk("lost-shapes")
 def restate_shapes(graph: Graph, target: Target) -> None:
+    """Follow each node whose shape rustnn loses by a reshape to that shape."""
     resolver = Resolver(graph)
     for node in (*graph, graph.end):
         has_unnamed_size = bool(resolver.declared.sizes) and any(

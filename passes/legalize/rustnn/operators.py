@@ -23,6 +23,7 @@ WHOLE_IMAGE = {
 
 @quirk("drops-optional-operands", "webnn.gemm", *having(Trait.NORMALIZATION))
 def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
+    """rustnn ignores a scale, a bias and gemm's `c`, so `mul` and `add` apply them."""
     required = OPERATORS[node.op].required_operands
     if len(node.inputs) <= required:
         return None
@@ -38,6 +39,7 @@ def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
 
 @quirk("static-blocks", *having(Trait.QUANTIZATION))
 def quantize_dynamic_blocks(node: Node, target: Target) -> Value | None:
+    """rustnn takes blocks only in a static tensor, so the others become arithmetic."""
     x, scale, _ = node.operands
     has_blocks = any(n not in (1, extent) for n, extent in zip(scale.shape, x.shape, strict=True))
     return quantization_by_arithmetic(node) if has_blocks and not x.known_type.is_static else None
@@ -45,11 +47,13 @@ def quantize_dynamic_blocks(node: Node, target: Target) -> Value | None:
 
 @quirk("no-recurrent-operators", *having(Trait.RECURRENT))
 def unroll_recurrence(node: Node, target: Target) -> list[Value]:
+    """rustnn gets most options of recurrent layers wrong, so each step is spelled out."""
     return recurrence.decompose(node.op.removeprefix("webnn."), node.inputs, node.attrs)
 
 
 @quirk("no-split", "webnn.split")
 def slice_each_part(node: Node, target: Target) -> list[Value]:
+    """rustnn loses the shapes and types of a split's parts, so each becomes a slice."""
     return split_by_slices(node)
 
 

@@ -11,6 +11,7 @@ from webnn_graph.passes.rewriting import Replacement
 
 @quirk("no-packed-constants", "webnn.dequantizeLinear")
 def unpack_with_operators(node: Node, target: Target) -> Replacement:
+    """Store 4-bit weights as bytes, and look their halves up in a table."""
     codes, scale, zero = node.operands
     if codes.dtype not in FOUR_BIT_TYPES or not (codes.is_constant and zero.is_constant):
         return None

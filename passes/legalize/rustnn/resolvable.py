@@ -36,6 +36,8 @@ class Piece(NamedTuple):
 
 
 class Resolver:
+    """Answers which of a graph's sizes rustnn can work out, and builds others from those."""
+
     def __init__(self, graph: Graph) -> None:
         self.declared = DeclaredSizes(size for x in graph.inputs for size in x.shape)
         self._answers: dict[Size, bool] = {}
