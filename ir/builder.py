@@ -43,11 +43,13 @@ class Builder:
         ACTIVE_BUILDER.reset(self._token)
 
     def call(self, name: str, *operands: Any) -> Value:
+        """Build the WebNN operator `name`, which has no options and one result."""
         return self.build(OPERATORS[f"webnn.{name}"], operands, {})[0]
 
     def build(
         self, operator: Operator, operands: Sequence[Any], options: Mapping[str, Any]
     ) -> list[Value]:
+        """The operator's results: constants if they can be folded, or else those of a new node."""
         self.room -= 1
         if self.room < 0:
             raise Unsupported(f"it takes over {MAX_BUILT} operators. Use smaller sizes or bounds.")

@@ -14,6 +14,7 @@ ATTENTION_CACHES = {
     "com.microsoft.MultiHeadAttention": {1: 6, 2: 7},
     "com.microsoft.GroupQueryAttention": {1: 3, 2: 4},
 }
+CONCATS = ("onnx.Concat", "webnn.concat")
 UNCHANGED = ("onnx.Identity", "onnx.Cast", "webnn.identity", "webnn.cast")
 
 
@@ -54,7 +55,8 @@ def mark_cache_lengths(graph: Graph) -> None:
     lengths = {x.input.shape[x.axis] for x in find_caches(graph)}
     moves = {*UNCHANGED, *having(Trait.SELECTION)} - {"webnn.concat"}
     grown: set[tuple[Value, Size | None]] = set()
-    for result in (x for node in graph.walk() for x in node.outputs):
+    appending = (node for node in graph.walk() if node.op in CONCATS or node.op in ATTENTION_CACHES)
+    for result in (x for node in appending for x in node.outputs):
         for old, axis in _extended(result):
             for source in _sources(old, moves if old.type else UNCHANGED):
                 grown.add((source, _size(old if old.type else source, axis)))
@@ -85,7 +87,7 @@ def appends_to_cache(node: Node) -> bool:
 def _extended(value: Value) -> Iterator[tuple[Value, int]]:
     """What `value` starts with, and along which axis, if its node appends to something."""
     node = value.producer
-    if node and node.op in ("onnx.Concat", "webnn.concat") and _appends_data(node):
+    if node and node.op in CONCATS and _appends_data(node):
         if isinstance(axis := node.attrs.get("axis"), int):
             yield node.operands[0], axis
     elif node and node.op in ATTENTION_CACHES:

@@ -34,14 +34,17 @@ class Value(Arithmetic):
 
     @staticmethod
     def holding(content: Tensor, name: str = "") -> Value:
+        """A constant."""
         return Value(TensorType(content.dtype, content.shape), name, content)
 
     @property
     def is_constant(self) -> bool:
+        """Whether it holds known data, and is no node's result."""
         return self.producer is None and self.content is not None
 
     @property
     def known_type(self) -> TensorType:
+        """Its type. Raises `UnknownType` if it has none yet."""
         if self.type is None:
             raise UnknownType(f"the type of {self.name!r} is unknown; run propagate-shapes first")
         return self.type
@@ -60,20 +63,22 @@ class Value(Arithmetic):
 
     @property
     def count(self) -> Size:
+        """The number of its elements."""
         return product(self.shape)
 
     @property
     def is_empty(self) -> bool:
+        """Whether it has no elements at any size."""
         return 0 in self.shape
 
     def replace_with(self, other: Value, except_in: Container[Node] = ()) -> None:
         """Make its users but those `except_in` read `other`. The graph's outputs count as users."""
         if other is self:
             return
-        moving = [user for user in self.users if user not in except_in]
-        for user in moving:
-            user.inputs = tuple(other if x is self else x for x in user.inputs)
-            other.users[user] = self.users.pop(user)
+        for user in list(self.users):
+            if user not in except_in:
+                user.inputs = tuple([other if x is self else x for x in user.inputs])
+                other.users[user] = self.users.pop(user)
         other.name = other.name or self.name
 
     def __repr__(self) -> str:
@@ -129,6 +134,7 @@ class Node:
 
     @property
     def output(self) -> Value:
+        """Its first result, which for most operators is the only one."""
         return self.outputs[0]
 
     @property
@@ -147,7 +153,8 @@ class Node:
 
     @property
     def subgraphs(self) -> list[Graph]:
-        return [x for x in self.attrs.values() if isinstance(x, Graph)]
+        """The branches of an If, or the body of a Loop or Scan."""
+        return [x for x in self.attrs.values() if isinstance(x, Graph)] if self.attrs else []
 
     @property
     def captures(self) -> list[Value]:
@@ -170,6 +177,7 @@ class Node:
         return any(output.users for output in self.outputs) or bool(self.attrs.get("defines"))
 
     def set_inputs(self, inputs: Iterable[Value | None]) -> None:
+        """Change its inputs, and keep their `users` true."""
         for value in self.inputs:
             if value is not None:
                 value.users.pop(self, None)
@@ -179,6 +187,7 @@ class Node:
                 value.users[self] = None
 
     def move_before(self, other: Node) -> None:
+        """Put it, or move it, right before `other`, in that node's graph."""
         self._unlink()
         self.previous, self.next = other.previous, other
         other.previous.next = other.previous = self
@@ -190,6 +199,7 @@ class Node:
         self.erase()
 
     def erase(self) -> None:
+        """Take it out of its graph. Its results must have no users left."""
         self._unlink()  # `next` stays, so that a loop standing here can go on
         self.is_erased = True
         self.set_inputs(())
@@ -237,9 +247,11 @@ class Graph:
 
     @property
     def outputs(self) -> dict[str, Value]:
+        """The outputs by name, as a copy: change them with `set_outputs`."""
         return dict(zip(self.output_names, self.end.operands, strict=True))
 
     def set_outputs(self, outputs: Mapping[str, Value]) -> None:
+        """Make these values the outputs, under these names."""
         self.output_names = list(outputs)
         self.end.set_inputs(outputs.values())
 
@@ -276,6 +288,7 @@ class Graph:
         return [self, *(part for x in held for part in x.parts())]
 
     def append(self, node: Node) -> Node:
+        """Add a node after all others."""
         node.move_before(self.end)
         return node
 

@@ -13,6 +13,7 @@ from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.verifier import verify
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.eliminate_dead_code import EliminateDeadCode
+from webnn_graph.passes.propagate_shapes import refresh_contents
 from webnn_graph.pipelines.pipeline import Pipeline, Repeat, Step
 
 
@@ -59,10 +60,14 @@ def run_pipeline(
         for step in _ending_legal(_schedule(pipeline, graph), graph, context):
             for observer in observers:
                 observer.before_pass(step, graph)
+            counter = None if step.is_stock else EditCounter(graph)
             try:
                 _run(step, graph, context, done)
                 if verify_each or not step.is_stock:
                     _verify(step, graph, done)
+                if counter and counter.has_edits:  # unlike stock passes, it may change values
+                    for part in graph.parts():
+                        refresh_contents(part)
             except Error as error:
                 for observer in reversed(observers):
                     observer.failed(step, graph, error)

@@ -20,9 +20,11 @@ class SizeCopier:
         self._calls: dict[Call, Call] = {}
 
     def size(self, size: Size) -> Size:
+        """The copy of a size."""
         return size if isinstance(size, int) else self._expression(size)
 
     def dimension(self, original: Dimension) -> Dimension:
+        """The copy of a dimension. The first call copies all that are tied to it."""
         if original not in self.dimensions:
             tied = [x for x in tied_dimensions([original]) if x not in self.dimensions]
             self.dimensions |= {x: Dimension(x.name, x.max, x.min) for x in tied}

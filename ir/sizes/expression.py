@@ -38,13 +38,16 @@ class Atom:
     text: str
 
     def interval(self) -> bounds.Interval:
+        """The least and the most that it can be."""
         raise NotImplementedError
 
     def simplified(self) -> Size:
+        """What it comes to, given all that has been assumed."""
         raise NotImplementedError
 
     @property
     def size(self) -> Expr:
+        """This atom as a size, ready for arithmetic."""
         return Expr({(self,): 1})
 
     def __eq__(self, other: object) -> bool:
@@ -178,14 +181,15 @@ class Expr:
             return NotImplemented
         if other == 1:
             return self
-        if isinstance(other, Expr):
-            degree = max(map(len, self.terms)) + max(map(len, other.terms))
-            if degree > MAX_DEGREE or len(self.terms) * len(other.terms) > MAX_TERMS:
-                raise Undecided(self, other, problem=TOO_LONG)
+        if isinstance(other, int):
+            return Expr({m: factor * other for m, factor in self.terms.items()}) if other else 0
+        degree = max(map(len, self.terms)) + max(map(len, other.terms))
+        if degree > MAX_DEGREE or len(self.terms) * len(other.terms) > MAX_TERMS:
+            raise Undecided(self, other, problem=TOO_LONG)
         return _collect(
             (tuple(sorted(left + right)), x * y)
             for left, x in self.terms.items()
-            for right, y in _terms(other).items()
+            for right, y in other.terms.items()
         )
 
     __radd__ = __add__
@@ -261,6 +265,7 @@ class Constraint(NamedTuple):
     is_equality: bool
 
     def holds(self, values: Mapping[str, int]) -> bool:
+        """Whether it is met by these values of the dimensions."""
         excess = evaluate(self.excess, values)
         return excess == 0 if self.is_equality else excess >= 0
 
@@ -289,18 +294,21 @@ def equal(left: Size, right: Size) -> bool | None:
 
 
 def minimum(left: Size, right: Size) -> Size:
+    """The smaller size: one of the two if the bounds decide, or else a `min` expression."""
     if at_least(right, left):
         return left
     return right if at_least(left, right) else Call("min", *sorted((left, right), key=str)).size
 
 
 def maximum(left: Size, right: Size) -> Size:
+    """The larger size: one of the two if the bounds decide, or else a `max` expression."""
     if at_least(left, right):
         return left
     return right if at_least(right, left) else Call("max", *sorted((left, right), key=str)).size
 
 
 def substitute(size: Size, replace: Callable[[Dimension], Size]) -> Size:
+    """The size with `replace(dimension)` in the place of each dimension."""
     if isinstance(size, int):
         return size
 
@@ -325,6 +333,7 @@ def _with_atoms(size: Expr, replace: Callable[[Atom], Size]) -> Size:
 
 
 def evaluate(size: Size, values: Mapping[str, int]) -> int:
+    """The number that a size is for these values of the dimensions, by name."""
     return int(substitute(size, lambda dimension: values[dimension.name]))
 
 
@@ -342,6 +351,7 @@ def simplify(size: Size) -> Size:
 
 
 def dimensions_of(sizes: Iterable[object]) -> list[Dimension]:
+    """The dimensions that occur in `sizes`, in order. What is no size is passed over."""
     found: dict[Dimension, None] = {}
     for size in sizes:
         for monomial in size.terms if isinstance(size, Expr) else ():

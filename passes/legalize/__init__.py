@@ -3,7 +3,6 @@
 This folder holds the machinery. The cures are in `general/`, `rustnn/` and `chromium/`.
 """
 
-from webnn_graph.ir.caches import mark_cache_lengths
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
@@ -23,7 +22,6 @@ class Legalize(Pass):
             return  # its stages are parts of their own
         if any(node.is_host_step for node in graph):
             raise Unsupported("The graph has host steps, so put split-stages just before legalize.")
-        mark_cache_lengths(graph)
         target = context.target
         quirks = [QUIRKS.named(name) for name in target.quirks]
         # Cures of single nodes that follow each other share a sweep, and see each other's results.

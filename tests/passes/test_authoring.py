@@ -180,6 +180,15 @@ def test_options_may_default_to_lists_in_any_order():
     assert Listed(limit=1).skip == ["a"]
 
 
+def test_a_replaced_weight_is_not_folded_from_its_old_value():
+    def zero(graph):
+        graph.constants[0].replace_with(ops.constant(np.zeros((20, 20), np.float32)))
+
+    model = parse("() => (y) { y = Transpose(w) }", w=np.ones((20, 20), np.float32))
+    graph = transformed(["propagate-shapes", pass_of(zero), "fold-constants"], model)
+    assert not graph.outputs["y"].content.array().any()
+
+
 def add_layer(graph):
     with Builder(graph.end):
         weight, bias = ops.constant([[1.0], [1.0]], "float32"), ops.constant([100], "float32")
