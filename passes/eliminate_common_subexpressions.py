@@ -20,9 +20,9 @@ class EliminateCommonSubexpressions(Pass):
         seen: dict[Hashable, Node] = {}
         for node in graph:
             key = _node_key(node)
-        first = seen.setdefault(key, node) if key else node
-        if first is not node:
-            node.replace_with(first.outputs)
+            first = seen.setdefault(key, node) if key else node
+            if first is not node:
+                node.replace_with(first.outputs)
 
 
 def _merge_constants(constants: list[Value]) -> None:
