@@ -99,14 +99,14 @@ def test_the_selection_follows_a_node_through_the_passes(page):
     assert selected(page) == "onnx.Constant t3"
     assert "removed by fold-constants" in page.text("#node .removed")
     page.click("nav button", "import")
-    find(page, "x4")
+    find(page, "mean3")
     page.click("nav button", "lower")
-    assert selected(page) == "webnn.div x4"
+    assert selected(page) == "webnn.reduceMean m3"
     page.click("nav button", "fuse-operators")
     assert selected(page) == "webnn.layerNormalization x4"
     assert "added by fuse-operators" in page.text("#node .replaced")
     page.click("nav button", "import")
-    assert selected(page) == "onnx.Div x4"
+    assert selected(page) == "onnx.ReduceMean m3"
 
 
 def test_a_search_names_the_steps_that_have_a_match(page):

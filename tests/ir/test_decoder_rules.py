@@ -6,7 +6,7 @@ import pytest
 import webnn_graph
 from support import pywebnn
 from support.browser import needs_browser, run_in_browser
-from support.models import assert_close, reference
+from support.models import assert_close, assert_converts, parse, reference
 from support.operands import Input, OneNode, between, by_onnxruntime, by_reference, random
 
 MS = "com.microsoft."
@@ -289,3 +289,27 @@ def test_in_other_runtimes(tmp_path, name, suffix, run):
     for stem, sizes in ("static", long), ("dynamic", long), ("dynamic", RUNS[0]):
         inputs = {name: x.draw(rng, sizes) for name, x in node.inputs.items()}
         assert_close(run(tmp_path / f"{stem}{suffix}", inputs), reference(node.model, inputs))
+
+
+@pywebnn.needs_pywebnn
+def test_experts_take_a_free_batch_and_a_free_length_in_pywebnn(tmp_path):
+    text = """(float[b, s, 32] x) => (y) {
+        rows = Reshape(x, flat)  logits = Gemm(rows, router, prior)
+        y = com.microsoft.MoE<k=2>(x, logits, w1, b1, w2, b2) }"""
+    (w1, b1), (w2, b2) = layer(INNER, HIDDEN), layer(HIDDEN, INNER)
+    routing = {
+        "flat": [-1, HIDDEN],
+        "router": random((HIDDEN, EXPERTS)),
+        "prior": random((EXPERTS,)),
+    }
+    model = parse(text, **routing, w1=w1, b1=b1, w2=w2, b2=b2)
+    assert_converts(model, tmp_path, RUNS, pywebnn.run, target="rustnn")
+
+
+def test_the_gates_around_linear_attention():
+    operands = tokens(4), random((4,)), -abs(random((4,))), tokens(4)
+    OneNode(MS + "LinearAttentionGate", *operands, outputs=["decay", "beta"]).check(*RUNS)
+    OneNode(MS + "GatedAdd", tokens(4), tokens(4), tokens(1)).check(*RUNS)
+    for activation in "silu", "sigmoid":
+        operands = tokens(12), random((4,)), tokens(12)
+        OneNode(MS + "GatedRMSNorm", *operands, activation=activation, epsilon=0.1).check(*RUNS)

@@ -1,8 +1,9 @@
 """Mixtures of experts, with float or quantized weights.
 
 No size in a WebNN graph can depend on the routing, so every expert runs on every token, and the
-results of those that were not chosen are dropped. Tokens lie along the last axis, which lets the
-weights [experts, outputs, inputs] stand on the left of each product as they are stored.
+results of those that were not chosen are dropped. Activations are
+[batch, experts, features, tokens], so that the weights [experts, outputs, inputs] stand on the left
+of each product as they are stored.
 """
 
 import math
@@ -20,6 +21,7 @@ from webnn_graph.ir.onnx.standard.elementwise import swish
 from webnn_graph.ir.onnx.standard.normalization import widened
 from webnn_graph.ir.onnx.standard.sorting import top_k
 from webnn_graph.ir.packing import unpacked
+from webnn_graph.ir.types import pad_rank
 
 ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
     "identity": lambda x: x,
@@ -60,6 +62,7 @@ def mixture_of_experts(
     **attributes: Any,
 ) -> Value:
     """Each token's `k` best experts, weighted by the softmax of the router's logits."""
+    logits = _per_token(logits, x)
     is_chosen = _is_chosen(logits, k)
     shares = _softmax(logits, is_chosen if normalize_routing_weights else None)
     layers = _Projection(w1, b1), _Projection(w2, b2), _Projection(w3, b3) if w3 else None
@@ -107,12 +110,14 @@ def quantized_mixture_of_experts(
         weights = _dequantized(packed, scales, zeros, bits or expert_weight_bits)
         return _Projection(ops.cast(weights, x.dtype), bias)
 
+    logits = _per_token(logits, x)
     is_chosen = _is_chosen(logits, k)
+    shares = shares and _per_token(shares, x)
     if shares is None:
         shares = _softmax(logits, is_chosen)
     elif normalize_routing_weights:
         shares = ops.where(is_chosen, widened(shares), 0)
-        total = ops.reduceSum(shares, axes=[1], keepDimensions=True)
+        total = ops.reduceSum(shares, axes=[2], keepDimensions=True)
         shares = ops.where(ops.equal(total, 0), 0, shares / total)
     require(scales3 or not w3, "the weights of fc3 need scales")
     first = projection(w1, scales1, zeros1, b1, fc1_expert_weight_bits)
@@ -139,18 +144,23 @@ def _dequantized(packed: Value, scales: Value, zeros: Value | None, bits: int) -
     return ops.reshape(weights, [experts, outputs, weights.shape[1]])
 
 
+def _per_token(routing: Value, x: Value) -> Value:
+    """As [batch, tokens, experts]. The two stay apart, since rustnn cannot multiply free sizes."""
+    return ops.reshape(routing, [*pad_rank(x.shape, 3)[:2], routing.shape[-1]])
+
+
 def _is_chosen(logits: Value, k: int) -> Value:
     """Whether each expert is among a token's `k` best. Ties go to the later expert."""
-    experts = logits.shape[1]
-    _, from_the_end = top_k(ops.reverse(logits, axes=[1]), [k])
+    experts = logits.shape[2]
+    _, from_the_end = top_k(ops.reverse(logits, axes=[2]), [k])
     chosen = experts - 1 - ops.cast(from_the_end, "int32")
-    matches = ops.equal(ops.unsqueeze(chosen, 2), ops.arange(experts, "int32"))
-    return ops.reduceMax(ops.cast(matches, "int32"), axes=[1]) > 0
+    matches = ops.equal(ops.unsqueeze(chosen, 3), ops.arange(experts, "int32"))
+    return ops.reduceMax(ops.cast(matches, "int32"), axes=[2]) > 0
 
 
 def _softmax(logits: Value, among: Value | None) -> Value:
     logits = widened(logits)
-    return ops.softmax(ops.where(among, logits, -math.inf) if among else logits, axis=1)
+    return ops.softmax(ops.where(among, logits, -math.inf) if among else logits, axis=2)
 
 
 def _mixed(
@@ -173,7 +183,7 @@ def _mixed(
         use_sparse_mixer=use_sparse_mixer,
         swiglu_limit_after_activation=swiglu_limit_after_activation,
     )
-    tokens = ops.transpose(ops.flatten(x, 0, -1), [1, 0])
+    tokens = ops.unsqueeze(ops.move_axis(ops.with_rank(x, 3), 1, 2), 1)
     gate, linear = first(tokens), third(tokens) if third else None
     if activation_type.endswith("glu") and not linear:
         gate, linear = _halves(gate, swiglu_fusion)
@@ -188,16 +198,16 @@ def _mixed(
         hidden = hidden * linear if linear else hidden
 
     def by_expert(routing: Value) -> Value:
-        return ops.unsqueeze(ops.transpose(routing, [1, 0]), 1)
+        return ops.unsqueeze(ops.move_axis(routing, 1, 2), 2)
 
     # A share of 0 would not hide an expert that overflows on a token that it never sees.
     weighted = widened(second(hidden)) * by_expert(widened(shares))
-    total = ops.reduceSum(ops.where(by_expert(is_chosen), weighted, 0), axes=[0])
-    return ops.reshape(ops.transpose(ops.cast(total, x.dtype), [1, 0]), x.shape)
+    total = ops.reduceSum(ops.where(by_expert(is_chosen), weighted, 0), axes=[1])
+    return ops.reshape(ops.move_axis(ops.cast(total, x.dtype), 1, 2), x.shape)
 
 
 def _halves(fused: Value, fusion: int) -> list[Value]:
     require(fusion in (INTERLEAVED, CONCATENATED), "a gate needs fc3, or swiglu_fusion 1 or 2")
     if fusion == CONCATENATED:
-        return ops.split(fused, 2, 1)
-    return [ops.narrow(fused, 1, start, fused.shape[1] - 1, 2) for start in (0, 1)]
+        return ops.split(fused, 2, 2)
+    return [ops.narrow(fused, 2, start, fused.shape[2] - 1, 2) for start in (0, 1)]

@@ -57,6 +57,9 @@ def _rebuilt_on_factors(node: Node, resolver: Resolver) -> list[Value] | None:
     x, options = node.operands[0], options_of(node)
     if has_trait(node, Trait.ELEMENTWISE | Trait.QUANTIZATION) or node.op == "webnn.expand":
         split = _Factoring(node.output.shape, resolver)
+        # An operand's product may only be assumed to equal a size of the result.
+        if not any(map(resolver.is_product, node.output.shape)):
+            return None
         shape = {"newShape": split.shape(node.output.shape)} if "newShape" in options else {}
         return rebuilt(node, list(map(split.view, node.operands)), **shape)
     if node.op == "webnn.gemm" and len(node.inputs) == 2:
