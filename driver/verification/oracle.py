@@ -59,6 +59,9 @@ class Oracle:
             raise Error(f"ONNX Runtime cannot load the model: {answer}", remedy)
         if kind == "run":
             raise BackendError(answer)
+        if odd := [name for name, x in answer.items() if not isinstance(x, np.ndarray)]:
+            remedy = Remedy("Leave it out with {}.", "outputs")
+            raise Error(f"the output {odd[0]!r} is not a tensor.", remedy)
         return dict(answer)
 
     def save(self, graph: Graph) -> Path:

@@ -4,7 +4,6 @@
 `bool()` answer where the bounds decide, and raise `Undecided` otherwise.
 """
 
-from webnn_graph.ir.sizes.bounds import lower_bound, upper_bound
 from webnn_graph.ir.sizes.constraints import assume_at_least, assume_equal, presume_nonempty
 from webnn_graph.ir.sizes.expression import (
     Constraint,
@@ -16,11 +15,13 @@ from webnn_graph.ir.sizes.expression import (
     dimensions_of,
     equal,
     evaluate,
+    lower_bound,
     maximum,
     minimum,
     override_advice,
     simplify,
     substitute,
+    upper_bound,
 )
 from webnn_graph.ir.sizes.parsing import (
     MAX_SIZE,

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from operator import attrgetter
 
 from webnn_graph.ir.errors import InvalidGraph, Remedy
-from webnn_graph.ir.sizes.bounds import upper_bound
 from webnn_graph.ir.sizes.expression import (
     Constraint,
     Dimension,
@@ -17,6 +16,7 @@ from webnn_graph.ir.sizes.expression import (
     equal,
     simplify,
     substitute,
+    upper_bound,
 )
 
 UNBOUNDED = 2**32

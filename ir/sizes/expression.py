@@ -1,4 +1,7 @@
-"""The size algebra: polynomials over dimensions, floor divisions, minima and maxima."""
+"""The size algebra: polynomials over dimensions, floor divisions, minima and maxima.
+
+Bounds are here too: simplifying asks for them, and finding them builds new sizes.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +11,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from webnn_graph.ir.errors import Error, Remedy
-from webnn_graph.ir.sizes import bounds
 
 # Limits on one size, which repeated arithmetic could otherwise double at each step.
+Interval = tuple[int, int]
+CASE_SPLITS = 4  # each one can double the work
 MAX_CALL_LENGTH, MAX_TERMS, MAX_DEGREE = 4000, 1000, 32
 TOO_LONG = "a size has too many terms in"
 
@@ -37,7 +41,7 @@ class Atom:
 
     text: str
 
-    def interval(self) -> bounds.Interval:
+    def interval(self) -> Interval:
         """The least and the most that it can be."""
         raise NotImplementedError
 
@@ -97,7 +101,7 @@ class Dimension(Atom):
             for dimension in small.dimensions:
                 dimension.history = large
 
-    def interval(self) -> bounds.Interval:
+    def interval(self) -> Interval:
         return self.min, self.max
 
     def simplified(self) -> Size:
@@ -120,12 +124,12 @@ class Call(Atom):
             raise Undecided(left, right, problem=TOO_LONG)
         self.dimensions: list[Dimension] = dimensions_of((left, right))
         # Calls nest and recur, so deriving these anew each time would take exponential time.
-        self._interval: tuple[int, bounds.Interval] = -1, (0, 0)
+        self._interval: tuple[int, Interval] = -1, (0, 0)
         self._simplified: tuple[int, Size] = -1, 0
 
-    def interval(self) -> bounds.Interval:
+    def interval(self) -> Interval:
         if self._interval[0] != (now := self._edits()):
-            self._interval = now, bounds.call_interval(self)
+            self._interval = now, call_interval(self)
         return self._interval[1]
 
     def simplified(self) -> Size:
@@ -277,7 +281,7 @@ class Constraint(NamedTuple):
 def at_least(left: Size, right: Size) -> bool | None:
     """Whether `left >= right`: yes, no, or None for unknown."""
     excess = left - right
-    if bounds.interval(excess)[0] >= 0:  # the common case, and far cheaper than the rest
+    if interval(excess)[0] >= 0:  # the common case, and far cheaper than the rest
         return True
     excess = simplify(excess)
     if _is_nonnegative(excess):
@@ -376,10 +380,10 @@ def tied_dimensions(dimensions: Iterable[Dimension]) -> list[Dimension]:
 
 
 def _is_nonnegative(size: Size) -> bool:
-    if bounds.lower_bound(size) >= 0:
+    if lower_bound(size) >= 0:
         return True
     return any(
-        bounds.lower_bound(size - sign * constraint.excess) >= 0
+        lower_bound(size - sign * constraint.excess) >= 0
         for dimension in dimensions_of([size])
         for constraint in dimension.constraints
         for sign in ((1, -1) if constraint.is_equality else (1,))
@@ -404,7 +408,7 @@ def _floor_divide(dividend: Size, divisor: Size) -> Size:
         return -_floor_divide(divisor - 1 - dividend, divisor)
     whole = _collect((m, factor // divisor) for m, factor in dividend.terms.items())
     rest = dividend - whole * divisor
-    low, high = bounds.interval(rest)
+    low, high = interval(rest)
     if isinstance(rest, int) or low // divisor == high // divisor:
         return whole + low // divisor
     if term := rest.outermost_call():
@@ -465,3 +469,55 @@ def _decided(answer: bool | None, *sizes: Size) -> bool:
     if answer is None:
         raise Undecided(*sizes)
     return answer
+
+
+def lower_bound(size: Size, splits: int = CASE_SPLITS) -> int:
+    """A static size itself, or the least that a dynamic one can be."""
+    if isinstance(size, int):
+        return size
+    bound = interval(size)[0]
+    if not splits or not (term := size.outermost_call()):
+        return bound
+    # Intervals forget that `n` and `n // 2` move together, so open the call up as well.
+    factor, call, rest = term
+    if call.function != "//":
+        cases = [lower_bound(rest + factor * x, splits - 1) for x in (call.left, call.right)]
+        either_bounds_it = (call.function == "max") == (factor > 0)
+        return max(bound, max(cases) if either_bounds_it else min(cases))
+    if isinstance(divisor := call.right, int):
+        dividend = call.left - (divisor - 1) if factor > 0 else call.left
+        scaled = lower_bound(rest * divisor + factor * dividend, splits - 1)
+        rounded_up = (scaled + divisor - 1) // divisor
+        return max(bound, rounded_up)
+    return bound
+
+
+def upper_bound(size: Size) -> int:
+    """A static size itself, or the most that a dynamic one can be."""
+    return -lower_bound(-size)
+
+
+def interval(size: Size) -> Interval:
+    """Quick bounds, which take each term by itself."""
+    if isinstance(size, int):
+        return size, size
+    low = high = 0
+    for monomial, factor in size.terms.items():
+        least = most = factor
+        for atom in monomial:
+            corners = [x * y for x in (least, most) for y in atom.interval()]
+            least, most = min(corners), max(corners)
+        low, high = low + least, high + most
+    return low, high
+
+
+def call_interval(call: Call) -> Interval:
+    """Bounds on a quotient, minimum or maximum, from those of its two sides."""
+    left, right = interval(call.left), interval(call.right)
+    if call.function == "min":
+        return min(left[0], right[0]), min(left[1], right[1])
+    if call.function == "max":
+        return max(left[0], right[0]), max(left[1], right[1])
+    divisors = [x for x in (*right, -1, 1) if x and right[0] <= x <= right[1]] or [1]
+    corners = [x // y for x in left for y in divisors]
+    return min(corners), max(corners)

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from webnn_graph.ir.sizes.bounds import upper_bound
-from webnn_graph.ir.sizes.expression import Expr, Size, Undecided
+from webnn_graph.ir.sizes.expression import Expr, Size, Undecided, upper_bound
 
 EXACT_IN_FLOAT32 = 2**24
 # With numerators up to this, adding a whole number to a rounded quotient keeps its floor right.
