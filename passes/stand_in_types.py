@@ -8,7 +8,7 @@ from webnn_graph.ir.builder import SMALL, Builder
 from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES, wrapped
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.operator import named
+from webnn_graph.ir.operator import Trait, has_trait, named
 from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.sizes import MAX_SIZE
 from webnn_graph.ir.tensors import ArrayTensor, DerivedTensor, Tensor
@@ -104,27 +104,30 @@ def _narrowed(value: Value, content: Tensor) -> Tensor:
 
 
 def _check_integers_survive(graph: Graph) -> None:
-    """float64 can do exact arithmetic on integers of 53 bits, and float32 on those of 24."""
+    """Refuse integers that are computed from integers in float64, as in `int(length * 0.7)`."""
     ranges = Ranges()
-    rounded: set[Value] = set()
+    integral = {x for x in graph.constants if x.content and x.content.is_symbolic}
+    rounded: set[Value] = set()  # those that float32 may not hold
     for node in graph:
+        variables = {x for x in node.operands if x in integral or not x.is_constant}
+        is_cast = node.op == "webnn.cast"
+        if is_cast and "int" in node.output.dtype and variables & rounded:
+            raise Unsupported(
+                f"{node}: integers pass through float64, and float32, which stands in, would "
+                "round them.",
+                Remedy("Use integer operators in the model."),
+                nodes=[node],
+            )
         if node.output.dtype != "float64":
-            if (
-                node.op == "webnn.cast"
-                and "int" in node.output.dtype
-                and node.operands[0] in rounded
-            ):
-                raise Unsupported(
-                    f"{node}: integers pass through float64, and float32, which stands in, would "
-                    "round them.",
-                    Remedy("Use integer operators in the model."),
-                    nodes=[node],
-                )
-        elif node.op == "webnn.cast" and not is_float(node.operands[0].dtype):
+            continue
+        if is_cast and not is_float(node.operands[0].dtype):
+            integral.add(node.output)
             if not fits(ranges.of(node.operands[0]), "float32"):
                 rounded.add(node.output)
-        elif rounded.intersection(node.operands):
-            rounded.update(node.outputs)
+        elif variables and variables <= integral:
+            integral.update(node.outputs)
+            if variables & rounded or not has_trait(node, Trait.SELECTION):
+                rounded.update(node.outputs)
 
 
 def _check_representable(value: Value) -> None:

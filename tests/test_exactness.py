@@ -121,6 +121,14 @@ def test_what_float32_would_round_is_refused(dtype, body, constant, reason):
 
 
 @pytest.mark.filterwarnings("ignore:WebNN has no")
+def test_size_that_float64_rounds_irregularly_is_refused():
+    """`int(90 * 0.7)` is 62 in float64, and 63 in float32."""
+    text = "(float[k] x) => (y) { s = Shape(x) t = Cast<to=11>(s) u = Mul(t, c) y = Cast<to=7>(u) }"
+    with pytest.raises(webnn_graph.Error, match="round them"):
+        webnn_graph.convert(parse(text, c=f64(0.7)), dynamic=True)
+
+
+@pytest.mark.filterwarnings("ignore:WebNN has no")
 def test_float64_input_stays_finite():
     graph = webnn_graph.convert(parse("(double[2] x) => (y) { y = Softmax(x) }"))
     assert webnn_graph.run(graph, {"x": f64([LOWEST] * 2)})["y"].tolist() == [0.5, 0.5]

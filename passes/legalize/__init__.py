@@ -7,6 +7,7 @@ from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.legalize.base import QUIRKS, NodeQuirk
+from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
 from webnn_graph.passes.rewriting import Rewrite, apply_rewrites
 
 
@@ -23,6 +24,7 @@ class Legalize(Pass):
         if any(node.is_host_step for node in graph):
             raise Unsupported("The graph has host steps, so put split-stages just before legalize.")
         target = context.target
+        remove_size_check(graph)
         quirks = [QUIRKS.named(name) for name in target.quirks]
         # Cures of single nodes that follow each other share a sweep, and see each other's results.
         pending: list[Rewrite] = []

@@ -77,6 +77,13 @@ def test_check_survives_loading_and_writing(tmp_path):
         pywebnn.run(path, feed(outside))
 
 
+def test_legalizing_again_keeps_at_most_one_check():
+    graph = webnn_graph.convert(parse(CASES["one name"][0]), dynamic=True, target="rustnn")
+    for target, count in (RUSTNN, 1), (load_target("chromium"), 0):
+        assert [x.op for x in legalized(graph, target)].count("webnn.scatterElements") == count
+    assert not any(node.op == "core.shape" for node in graph)
+
+
 @browser.needs_browser
 def test_modules_made_of_a_checked_graph(tmp_path):
     model = parse("(float[b, 3] x) => (y) { y = Relu(x) }")
