@@ -40,9 +40,16 @@ def _attend_in_padding(node: Node) -> bool:
     return True
 
 
+def _multiply_in_floats(node: Node) -> bool:
+    """An `accuracy_level` allows, but does not demand, that activations be rounded to 8 bits."""
+    return bool(node.attrs.pop("accuracy_level", 0) > 1)
+
+
 CHOICES: dict[str, Callable[[Node], bool]] = {
     "onnx.TopK": _sort_the_top,
     "com.microsoft.GroupQueryAttention": _attend_in_padding,
+    "com.microsoft.MatMulNBits": _multiply_in_floats,
+    "com.microsoft.QMoE": _multiply_in_floats,
 }
 
 

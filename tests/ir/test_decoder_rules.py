@@ -1,6 +1,7 @@
 """Experts, linear attention and other parts of recent decoders, against ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 
 import webnn_graph
@@ -8,6 +9,7 @@ from support import pywebnn
 from support.browser import needs_browser, run_in_browser
 from support.models import assert_close, assert_converts, parse, reference
 from support.operands import Input, OneNode, between, by_onnxruntime, by_reference, random
+from webnn_graph.cli import main
 
 MS = "com.microsoft."
 RUNS = {"b": 1, "s": 1}, {"b": 2, "s": 5}
@@ -313,3 +315,10 @@ def test_the_gates_around_linear_attention():
     for activation in "silu", "sigmoid":
         operands = tokens(12), random((4,)), tokens(12)
         OneNode(MS + "GatedRMSNorm", *operands, activation=activation, epsilon=0.1).check(*RUNS)
+
+
+def test_verify_allows_more_accuracy_than_the_model_asks_for(tmp_path):
+    operands = Input([2, 64]), random((8, 2, 16), "uint8"), random((8, 2))
+    node = OneNode(MS + "MatMulNBits", *operands, K=64, N=8, block_size=32, accuracy_level=4)
+    onnx.save(node.model, tmp_path / "m.onnx")
+    assert main(["verify", str(tmp_path / "m.onnx"), "--tolerance", "1e-5"]) == 0
