@@ -46,7 +46,7 @@ class Blocked(Error):
         cut: list[str],
         *remedies: Remedy,
     ) -> None:
-        count = f"{len(blockers)} blocker{'s' * (len(blockers) > 1)}"
+        count = "1 blocker" if len(blockers) == 1 else f"{len(blockers)} blockers"
         lines = [f"The model cannot be converted ({count}):", *(f"  - {x}" for x in blockers)]
         sizes = [f"{name}={n} ({by})" for name, (n, by) in dimensions.items() if by != "unresolved"]
         if sizes:
@@ -58,6 +58,7 @@ class Blocked(Error):
 
     @property
     def blockers(self) -> list[Error]:
+        """One refusal for each dimension without a value, and for each reason that blocks nodes."""
         return self._blockers
 
 
@@ -86,7 +87,8 @@ class CheckStatic(Pass):
         if blockers:
             options = {x.option.keyword for error in blockers for x in error.remedies if x.option}
             cut = _frontier(graph, steps) if steps or "outputs" in options else []
-            raise Blocked(blockers, context.dimensions, cut, *[STAGES] * bool(steps))
+            remedies = [STAGES] if steps else []
+            raise Blocked(blockers, context.dimensions, cut, *remedies)
 
 
 def lacks_a_type(node: Node) -> bool:
@@ -126,13 +128,14 @@ def _why_on_host(node: Node, graph: Graph) -> Error:
         names = dict.fromkeys((x.name for x in inputs), ...)
         return Error(f"{cause}.", Remedy("Add {}.", "bind_inputs", names))
     is_by_sizes = dimensions and not inputs
-    return Error(f"{cause}.", *[override_advice(dimensions)] * bool(is_by_sizes))
+    remedies = [override_advice(dimensions)] if is_by_sizes else []
+    return Error(f"{cause}.", *remedies)
 
 
 def _unresolved_dimensions(graph: Graph) -> Iterator[Error]:
     for dimension in (x for x in graph.dimensions if not x.turn):
         inputs = [repr(x.name) for x in graph.inputs if dimension in dimensions_of(x.shape)]
-        more = f" and {len(inputs) - EXAMPLES} more" * (len(inputs) > EXAMPLES)
+        more = f" and {len(inputs) - EXAMPLES} more" if len(inputs) > EXAMPLES else ""
         yield Error(
             f"the dimension {dimension.name!r} of input {', '.join(inputs[:EXAMPLES])}{more} "
             "has no value.",

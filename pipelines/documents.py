@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     location: str
 
     def error(self, message: str) -> Error:
+        """A refusal that points at this entry."""
         return Error(f"{self.location}: {message}")
 
     @contextmanager
@@ -35,22 +36,26 @@ class Entry(NamedTuple):
             raise
 
     def plain(self) -> Any:
+        """The value without its locations."""
         if isinstance(self.value, dict):
             return {key: x.plain() for key, x in self.value.items()}
         return [x.plain() for x in self.value] if isinstance(self.value, list) else self.value
 
     def typed(self, annotation: Any, what: str) -> Any:
+        """The plain value, which must have this type. `what` names it in the refusal."""
         value = self.plain()
         if not conforms(value, annotation):
             raise self.error(f"{what} takes {describe(annotation)}, not {value!r:.60}.")
         return value
 
     def items(self, what: str) -> list[Entry]:
+        """The entries of a list."""
         if not isinstance(self.value, list | None):
             raise self.error(f"{what} takes a list, not {self.plain()!r:.60}.")
         return self.value or []
 
     def fields(self, what: str, known: Collection[str] | None = None) -> dict[str, Entry]:
+        """The entries of a mapping, whose keys must be among the `known` ones."""
         if not isinstance(self.value, dict | None):
             raise self.error(f"{what} takes `key: value` pairs, not {self.plain()!r:.60}.")
         fields: dict[str, Entry] = self.value or {}

@@ -19,10 +19,12 @@ class Step(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The name that the pass is registered under."""
         return self.kind.name
 
     @property
     def is_stock(self) -> bool:
+        """Whether the pass comes with the package, and not from a plugin."""
         return self.kind.__module__.startswith("webnn_graph.")
 
 
@@ -54,10 +56,12 @@ class Pipeline:
 
     @property
     def steps(self) -> list[Step]:
+        """All steps in order, with those of a `Repeat` once."""
         return list(steps_of(self.stages))
 
     @property
     def is_legalizing(self) -> bool:
+        """Whether its result keeps to the target."""
         return any("legal" in step.kind.provides for step in self.steps)
 
 

@@ -25,6 +25,7 @@ class _Version(argparse.Action):
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all registered commands."""
     parser = argparse.ArgumentParser("webnn-graph", description="A compiler from ONNX to WebNN.")
     parser.add_argument("--debug", action="store_true", help=DEBUG_HELP)
     parser.add_argument("-V", "--version", action=_Version, nargs=0, help="show the version")
@@ -42,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
     parser = build_parser()
     if "_ARGCOMPLETE" in os.environ:  # the shell is asking for completions
         from argcomplete import autocomplete

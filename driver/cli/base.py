@@ -11,6 +11,8 @@ Argument = Callable[[ArgumentParser], object]
 
 
 class Command(NamedTuple):
+    """What runs a command, and what adds its arguments to a parser."""
+
     run: Run
     arguments: tuple[Argument, ...]
 
@@ -24,4 +26,5 @@ def command(name: str, *arguments: Argument) -> Callable[[Run], Run]:
 
 
 def argument(*flags: str, **details: Any) -> Argument:
+    """An argument of a command, as `ArgumentParser.add_argument` takes it."""
     return lambda parser: parser.add_argument(*flags, **details)

@@ -46,7 +46,8 @@ def _far_apart(dimension: Dimension, position: int) -> int:
     """From a minimum of 0: 2 for the first dimension, mostly the batch, then 21, 51, 93."""
     if position == 0:
         return dimension.min + 2
-    return _odd(dimension.min + 6 * position * (position + 2) + 2)
+    distance = 6 * position * (position + 2)  # grows quickly, so that no two sizes are near
+    return _odd(dimension.min + 2 + distance)
 
 
 class _Footprint:

@@ -20,7 +20,8 @@ def describe_pass(kind: type[Pass], in_full: bool) -> str:
     """A pass's help: its docstring or the first line of it, its properties and its options."""
     lines = [inspect.cleandoc(kind.__doc__ or "") if in_full else _summary(kind)]
     for label, properties in ("requires", kind.requires), ("provides", kind.provides):
-        lines += [f"{label}: {', '.join(properties)}"] * bool(properties)
+        if properties:
+            lines.append(f"{label}: {', '.join(properties)}")
     for name, (annotation, default) in options_of_pass(kind).items():
         value = "required" if default is REQUIRED else f"default {json.dumps(default, default=str)}"
         lines.append(f"option {name}: {describe(annotation)}, {value}")

@@ -12,6 +12,8 @@ from webnn_graph.pipelines.targets import load_target, stock_targets
 
 
 class Setting(NamedTuple):
+    """A key of pipeline files that is also an option of a conversion."""
+
     annotation: Any
     help: str
 

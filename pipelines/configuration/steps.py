@@ -16,6 +16,8 @@ REQUIRED = dataclasses.MISSING
 
 
 class Option(NamedTuple):
+    """An option of a pass."""
+
     annotation: Any
     default: Any  # or REQUIRED
 
