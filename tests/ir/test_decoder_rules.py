@@ -153,7 +153,7 @@ def linear_attention(
         {"update_rule": "linear", "scale": 0.3},
         {"update_rule": "gated", "gates": 4, "heads": (4, 2, 2)},
         {"update_rule": "delta", "keys": lambda *_: 0.5},
-        {"heads": (2, 2, 4)},
+        {"heads": (2, 2, 4), "state_window": 0},
         {"gates": 4},
     ],
 )
