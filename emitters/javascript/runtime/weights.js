@@ -42,6 +42,8 @@ function readAtOnce(blob) {
 /** A weights file and its manifest. */
 export class WeightsFile {
   #content;
+  /** @type {WeakRef<ArrayBuffer> | undefined} */
+  #discarded; // the download, which is quicker to read than a Blob until it is collected
   #name = "The weights file";
   /** @type {Download | undefined} */
   #download;
@@ -144,7 +146,9 @@ export class WeightsFile {
         () => true,
         () => false,
       );
-    if (isWhole) [this.#content, this.#download] = [content, undefined];
+    if (!isWhole) return;
+    this.#discarded = this.#download && new WeakRef(this.#download.buffer);
+    [this.#content, this.#download] = [content, undefined];
   }
 
   /**
@@ -177,7 +181,7 @@ export class WeightsFile {
    */
   async read(start = 0, end = Number.MAX_SAFE_INTEGER) {
     await this.#download?.arrived(start, end);
-    const content = this.#content;
+    const content = this.#discarded?.deref() ?? this.#content;
     if (content instanceof Blob)
       return new Uint8Array(await content.slice(start, end).arrayBuffer());
     return new Uint8Array(content, start, Math.min(end, content.byteLength) - start);
