@@ -4,6 +4,7 @@ passes:
   - select-outputs
   - propagate-shapes
   - add-host-steps
+  - rewrite-masks
   - fold-constants
   - eliminate-dead-code
   - check-static

@@ -16,7 +16,8 @@ from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import Dimension, Size
 
 R = TypeVar("R", bound=Callable[..., Any])
-DEFAULT_BOUND = 2**24  # of a size that nothing else bounds; float32 holds all up to here
+DEFAULT_BOUND = 2**22  # of a size that nothing else bounds
+LARGEST_BOUND = 2**31 - 1
 HOST_RULES: Registry[Callable[..., Any]] = Registry("host rule", "webnn_graph.ir.onnx.host")
 
 
@@ -37,7 +38,7 @@ class Host:
     def dimension(self, stem: str, most: int = DEFAULT_BOUND) -> Size:
         """A new dimension, for a host step to define."""
         name = self._names.fresh(stem)
-        dimension = Dimension(name, self._bounds.get(name, min(most, DEFAULT_BOUND)))
+        dimension = Dimension(name, self._bounds.get(name, min(most, LARGEST_BOUND)))
         dimension.turn = next(self._turns)
         self.dimensions.append(dimension)
         return dimension.size

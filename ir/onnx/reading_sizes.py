@@ -21,8 +21,17 @@ class _Unknown(Dimension):
 
 
 def terms(value: Value) -> list[Size]:
-    """The elements of an integer tensor, as formulas over sizes and unknown elements."""
+    """The elements of a small tensor, as formulas over sizes and unknown elements."""
     return list(_terms(value, MAX_DEPTH).ravel().tolist())
+
+
+def elements(vector: Value) -> list[Value]:
+    """Each element as a scalar, which is a constant wherever it is known."""
+    vector = ops.flatten(vector)
+    return [
+        ops.constant(x, vector.dtype) if is_settled(x) else ops.select(vector, 0, i)
+        for i, x in enumerate(terms(vector))
+    ]
 
 
 def is_settled(*formulas: Size) -> bool:
@@ -45,6 +54,11 @@ def read_sizes(value: Value, stem: str = "size", most: int = DEFAULT_BOUND) -> l
     return [x if is_settled(x) else read[x] for x in formulas]
 
 
+def as_sizes(value: Value) -> Value:
+    """A constant that holds the elements of `value` as sizes."""
+    return ops.reshape(ops.constant(read_sizes(value), "int64"), value.shape)
+
+
 def _terms(value: Value, depth: int) -> Array:
     if value.content:
         return value.content.array().astype(object)
@@ -64,8 +78,9 @@ def _traced(value: Value, depth: int) -> Array | None:
     if not (node and node.is_webnn and all(map(_is_traceable, node.operands))):
         return None
     operator = OPERATORS[node.op]
-    is_widening = operator.name == "cast" and value.dtype == "int64"
-    if not (is_widening or operator.name in (*MOVES, *ARITHMETIC)):
+    is_whole = all(x.dtype in ("int32", "int64") for x in node.operands)
+    is_widening = is_whole and operator.name == "cast" and value.dtype == "int64"
+    if not (is_widening or operator.name in MOVES or (is_whole and operator.name in ARITHMETIC)):
         return None
     arrays = [_terms(x, depth - 1) for x in node.operands]
     try:
@@ -79,5 +94,4 @@ def _traced(value: Value, depth: int) -> Array | None:
 
 
 def _is_traceable(value: Value) -> bool:
-    is_small = value.known_type.is_static and value.count <= MAX_TRACED
-    return is_small and value.dtype in ("int32", "int64")
+    return value.known_type.is_static and value.count <= MAX_TRACED

@@ -12,7 +12,7 @@ from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.host import selection
 from webnn_graph.ir.onnx.host_rules import host, host_rule, is_data
-from webnn_graph.ir.onnx.reading_sizes import is_settled, read_sizes, terms
+from webnn_graph.ir.onnx.reading_sizes import as_sizes, elements, is_settled, read_sizes, terms
 from webnn_graph.ir.onnx.rules import RULES, Argument, ints, is_known, scalar
 from webnn_graph.ir.onnx.standard import shapes, slicing
 from webnn_graph.ir.sizes import Size, equal, upper_bound
@@ -35,11 +35,6 @@ SIZE_ARGUMENTS = {
 }
 
 
-def as_sizes(value: Value) -> Value:
-    """A constant that holds the elements of `value` as sizes."""
-    return ops.reshape(ops.constant(read_sizes(value), "int64"), value.shape)
-
-
 def _with_sizes_read(op_type: str, *inputs: Value, **attributes: Any) -> Any:
     place = SIZE_ARGUMENTS[op_type]
     if not is_data(*inputs[place : place + 1]):
@@ -53,12 +48,7 @@ for _op_type in SIZE_ARGUMENTS:
 
 
 def _elements(vector: Value) -> list[Value]:
-    """Each element as a scalar, which is a constant wherever it is known."""
-    vector = ops.flatten(ops.cast(vector, "int64"))
-    return [
-        ops.constant(x, "int64") if is_settled(x) else ops.select(vector, 0, i)
-        for i, x in enumerate(terms(vector))
-    ]
+    return elements(ops.cast(vector, "int64"))
 
 
 def _narrowed(x: Value) -> Value:

@@ -22,6 +22,7 @@ from webnn_graph.ir.onnx.standard.interpolation import (
     ramp,
 )
 from webnn_graph.ir.onnx.standard.stretching import (
+    Scales,
     Stretch,
     by_scales,
     by_sizes,
@@ -53,12 +54,12 @@ class Method(NamedTuple):
     exclude_outside: int = 0
 
     def rounding_for(self, stretch: Stretch) -> str:
-        return self.rounding or ("ceil" if (stretch.fixed_scale() or 1) < 1 else "floor")
+        return self.rounding or ("ceil" if (stretch.given_scale or 1) < 1 else "floor")
 
 
 @rule("Upsample")
 def upsample(
-    x: Value, given: Value | None = None, *, mode: str = "nearest", scales: Sequence[float] = ()
+    x: Value, given: Scales | None = None, *, mode: str = "nearest", scales: Sequence[float] = ()
 ) -> Value:
     factors = given or ops.constant(scales, "float32")
     return _resize(x, by_scales(x, range(x.rank), factors), Method(mode))
@@ -68,7 +69,7 @@ def upsample(
 def resize(
     x: Value,
     roi: Value | None = None,
-    scales: Value | None = None,
+    scales: Scales | None = None,
     sizes: Value | None = None,
     *,
     antialias: int = 0,
@@ -172,7 +173,10 @@ def _sampled(x: Value, places: dict[Stretch, Value], method: Method) -> Value:
         for stretch, at in reversed(places.items()):
             rounding = method.rounding_for(stretch)
             require(rounding in ROUNDINGS, f"there is no nearest_mode {rounding!r}")
-            x = ops.take(x, precomputed(_indices(ROUNDINGS[rounding](at), stretch)), stretch.axis)
+            nearest = ROUNDINGS[rounding](at)
+            if stretch.computed_scale and not method.rounding:
+                nearest = ops.where(stretch.scale < 1, ops.ceil(at), nearest)
+            x = ops.take(x, precomputed(_indices(nearest, stretch)), stretch.axis)
         return x
     require(method.mode in ("linear", "cubic"), f"there is no mode {method.mode!r}")
     kernel = LINEAR if method.mode == "linear" else cubic(method.cubic_coefficient)
@@ -199,7 +203,7 @@ def _interpolated(x: Value, stretch: Stretch, at: Value, kernel: Kernel, method:
     antialias, exclude_outside = method.antialias, method.exclude_outside
     radius: Size = kernel.radius
     if antialias:  # shrinking widens the kernel
-        scale = stretch.fixed_scale() or stretch.factor
+        scale = stretch.given_scale or stretch.factor
         wider = math.ceil(kernel.radius / scale) if scale else (radius * old + new - 1) // new
         radius = maximum(radius, wider)
     positions = neighbours(at, radius)

@@ -30,18 +30,12 @@ class Stretch(NamedTuple):
     old: Size
     new: Size
     given_scale: float | None = None
-    computed_scale: Value | None = None  # a given scale that varies with the sizes
+    computed_scale: Value | None = None  # a given scale that varies with the sizes, or is data
 
     @property
     def has_own_scale(self) -> bool:
         """Whether the model gave a scale, which need not be `new / old`."""
         return bool(self.given_scale or self.computed_scale)
-
-    def fixed_scale(self) -> float | None:
-        """The given scale, for the modes whose form depends on it."""
-        if self.computed_scale:
-            raise Undecided(self.old, self.new)
-        return self.given_scale
 
     @property
     def scale(self) -> Value:
@@ -65,8 +59,13 @@ def _real(number: Size | float) -> Value:
     return ops.constant(number, "float32")
 
 
-def by_scales(x: Value, axes: Sequence[int], scales: Value) -> list[Stretch]:
+Scales = Value | list[Stretch]  # a host rule works out the stretches itself
+
+
+def by_scales(x: Value, axes: Sequence[int], scales: Scales) -> list[Stretch]:
     """The stretches for scales that are numbers, or floating-point arithmetic on sizes."""
+    if isinstance(scales, list):
+        return scales
     if not (tables := tables_of(scales)):
         known(scales)  # says what it depends on
     check_length(tables or (), len(axes), "scales")
