@@ -106,14 +106,14 @@ def whole_size(table: Table | None, rounding: Callable[[Array], Array]) -> Size 
     """The rounded values as `(base * p + q) // d`, if there are such whole numbers."""
     if not table:
         return None
-    values, first = rounding(table.values), lower_bound(table.base)
+    values, first = table.values, lower_bound(table.base)
     divides_by_zero = first == 0 and len(values) > 1 and not np.isfinite(values[0])
     if divides_by_zero:
         values, first = values[1:], 1
     if not (np.abs(values) < 2**31).all():
         return None
-    whole, bases = values.astype(np.int64), np.arange(first, first + len(values))
-    slope = Fraction(int(whole[-1] - whole[0]), max(len(whole) - 1, 1))
+    whole, bases = rounding(values).astype(np.int64), np.arange(first, first + len(values))
+    slope = Fraction(float(values[-1]) - float(values[0])) / max(len(values) - 1, 1)
     for guess in dict.fromkeys(map(slope.limit_denominator, DENOMINATORS)):
         gaps = whole * guess.denominator - bases * guess.numerator
         if np.ptp(gaps) < guess.denominator:

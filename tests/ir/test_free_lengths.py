@@ -45,13 +45,19 @@ RESIZES = {
     "cast of a share": f"l = Mul(f, share) {TO_SIZES}",
     "rounded up": f"g = Div(f, share) l = Ceil(g) {TO_SIZES}",
     "rounded to nearest": f"g = Mul(f, share) e = Add(g, half) l = Floor(e) {TO_SIZES}",
+    "scale of three digits": f"l = Identity(odd) {BY_SCALES.format('nearest', 'x')}",
     "ratio of sizes": f"g = Add(f, f) l = Div(g, f) {BY_SCALES.format('linear', 'x')}",
     "table fitted to the image": f"g = Add(f, tenth) l = Div(g, seven) "
     f"{BY_SCALES.format('cubic', 'table')}",
 }
 CONSTANTS = {
     **{"share": f32(0.8), "half": f32(0.5), "tenth": f32(0.1), "seven": f32(7)},
-    **{"ones": i64([1, 1]), "unit": f32([1, 1]), "table": noise(1, 1, 7, 7)},
+    **{
+        "ones": i64([1, 1]),
+        "unit": f32([1, 1]),
+        "odd": f32([0.855, 0.725]),
+        "table": noise(1, 1, 7, 7),
+    },
 }
 
 
