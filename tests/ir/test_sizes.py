@@ -125,3 +125,24 @@ def test_ratios_are_exact_or_undecided():
         assert evaluate(ratio.ceil(ratio.divide(n, 3.0)), {"n": k}) == -(-k // 3)
     with pytest.raises(Undecided):  # float32 rounds this product
         ratio.multiply(n, 0.699999988079071)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_many_equal_dimensions_do_not_pile_up(order):
+    dimensions = [Dimension(f"d{i:03}", 1000 - i) for i in range(400)][::order]
+    for other in dimensions[1:]:
+        sizes.assume_equal(dimensions[0].size, other.size)
+    assert sizes.equal(dimensions[0].size, dimensions[-1].size)
+    assert sizes.upper_bound(sizes.simplify(dimensions[7].size)) == 601
+    assert max(len(x.constraints) for x in dimensions) == 1  # each question searches them
+
+
+def test_an_assumption_expires_what_was_derived_from_tied_dimensions_only():
+    a, b, apart = (Dimension(name, 99) for name in "abc")
+    half = sizes.maximum(b.size // 2, 3)
+    assert sizes.upper_bound(half) == 49
+    sizes.assume_equal(a.size, b.size)
+    assert sizes.simplify(half) != 3
+    sizes.assume_at_least(5, a.size)
+    assert sizes.simplify(half) == 3
+    assert apart.history.edits == 0
