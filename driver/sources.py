@@ -12,6 +12,7 @@ from webnn_graph.ir.errors import Error, describe_crash
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.onnx.protobuf.importing import import_model
 from webnn_graph.ir.tensors import FileTensor
+from webnn_graph.ir.verifier import verify_port_names
 from webnn_graph.pipelines.pipeline import Pipeline
 
 
@@ -29,6 +30,7 @@ def open_source(model: Any, pipeline: Pipeline) -> Source:
     if isinstance(model, Source):
         return model
     graph = read_model(model)
+    verify_port_names(graph)  # nothing has checked a graph that was built or edited by hand
     path, files = path_of(model), weight_files(graph)
     if pipeline.surgery:
         return Source(import_model(_after_surgery(model, pipeline)), path, files)

@@ -11,10 +11,15 @@ from webnn_graph.ir.types import TensorType
 
 def verify(graph: Graph) -> None:
     """Raise `InvalidGraph`, naming the node, unless the graph is well formed."""
+    verify_port_names(graph)
+    _verify_body(graph, set())
+
+
+def verify_port_names(graph: Graph) -> None:
+    """No two inputs, and no two outputs, may share a name."""
     for kind, names in ("inputs", [x.name for x in graph.inputs]), ("outputs", graph.output_names):
         for name, count in Counter(names).items():
             require(count == 1, f"there are {count} {kind} named {name!r}")
-    _verify_body(graph, set())
 
 
 def _verify_body(graph: Graph, outer: set[Value]) -> None:

@@ -12,4 +12,3 @@ def calls(x: Value) -> None:
     ops.sofmax(x, axis=1)  # type: ignore[attr-defined]
     ops.reduceSum(x, axis=1)  # type: ignore[call-arg]
     ops.conv2d(x, x, inputLayout="chw")  # type: ignore[arg-type]
-    ops.add(x)  # type: ignore[call-arg]

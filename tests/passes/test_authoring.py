@@ -116,6 +116,13 @@ def test_constants_are_read_only():
             content.array()[0] = 5
 
 
+def test_convert_refuses_two_inputs_of_one_name():
+    graph = parse_ir(RELU)
+    graph.inputs.append(Value(TensorType("int32", ()), "x"))
+    with pytest.raises(Error, match="2 inputs named 'x'"):
+        webnn_graph.convert(graph)
+
+
 def halve_content(graph):
     graph.constants[0].content = graph.constants[0].content.astype("float16")
 
