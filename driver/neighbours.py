@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.formats.document import JSON_FORMAT
+from webnn_graph.ir.formats.program_file import is_stage_of
 from webnn_graph.ir.formats.weight_files import (
     SAFETENSORS,
     first_file,
@@ -93,11 +94,13 @@ class Neighbours:
 
     def _affected_by(self, paths: Iterable[Path]) -> Iterator[Neighbour]:
         written = set(map(Path.resolve, paths))
-        replaced = {*map(Path.resolve, self._outputs), *written}
+        outputs = list(map(Path.resolve, self._outputs))
+        replaced = {*outputs, *written}
         folders = {x.parent for x in replaced}
         for path in sorted(x for folder in folders for x in folder.glob("*")):
             suffix = path.suffix.lower()
-            if suffix in (*GRAPH_FILES, *MODULES) and path not in replaced and path.is_file():
+            is_own = path in replaced or any(is_stage_of(x, path) for x in outputs)
+            if suffix in (*GRAPH_FILES, *MODULES) and not is_own and path.is_file():
                 neighbour = None
                 with suppress(Error, OSError):  # what cannot be read cannot be broken
                     neighbour = _module(path) if suffix in MODULES else _graph_file(path, written)

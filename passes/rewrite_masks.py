@@ -4,7 +4,7 @@ import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.host.dimensions import depends_on_data, drop_needless_steps
+from webnn_graph.ir.host.dimensions import defined_by, depends_on_data, drop_needless_steps
 from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.sizes import Size, dimensions_of, equal
 from webnn_graph.ir.types import is_float
@@ -27,7 +27,7 @@ class RewriteMasks(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         if any(node.op == "host.nonZero" for node in graph):
-            apply_rewrites(graph, [_column_assignment, _assignment])
+            apply_rewrites(graph, [_column_assignment, _whole_rows, _assignment])
             drop_needless_steps(graph)
 
 
@@ -68,6 +68,33 @@ def _counts_along(value: Value, axis: int) -> bool:
     before, after = ([i for i, n in enumerate(x.shape) if n != 1] for x in (source, value))
     is_same = [source.shape[i] for i in before] == [value.shape[i] for i in after]
     return is_same and _counts_along(source, before[after.index(axis)])
+
+
+@rewrite("webnn.scatterND")
+def _whole_rows(node: Node) -> Value | None:
+    """Exporters expand a mask of rows to one of elements, and flatten the rows. Undo that."""
+    target, indices, updates = node.operands
+    step = _non_zero_behind(indices)
+    expanding = step and step.operands[0].producer
+    widening = expanding and expanding.op == "webnn.expand" and expanding.operands[0].producer
+    if not (step and widening and widening.op == "webnn.reshape"):
+        return None
+    mask = widening.operands[0]
+    rows = next((x.output for x in mask.users if x.op == "host.nonZero"), None)
+    is_trailing = widening.output.shape == (*mask.shape, *[1] * (target.rank - mask.rank))
+    if not (rows and is_trailing and step.operands[0].shape == target.shape):
+        return None
+    shape = (rows.shape[0], *target.shape[mask.rank :])
+    while updates.shape != shape and (source := updates.producer):
+        if source.op != "webnn.reshape" and not _is_head(source):
+            break
+        updates = source.operands[0]
+    if updates.shape != shape or mask.shape != target.shape[: mask.rank]:
+        return None
+    for dimension in defined_by(step):
+        if dimension.solution == updates.count:
+            dimension.solution = None  # it is proved, so no run need check it
+    return ops.scatterND(target, rows, updates)
 
 
 @rewrite("webnn.scatterND")

@@ -1,5 +1,8 @@
 """Groups the WebNN nodes between host steps into graphs of their own."""
 
+from webnn_graph.ir import ops
+from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.formats.printer import INLINE
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.closing import Closure, Repeatable
 from webnn_graph.ir.host.dimensions import defined_by, drop_needless_steps, needed_by
@@ -25,6 +28,7 @@ class SplitStages(Pass):
         if graph.is_program or not any(node.is_host_step for node in graph):
             return
         drop_needless_steps(graph)
+        _compute_large_constants(graph)
         rounds = _latest_rounds(graph, _earliest_rounds(graph))
         repeatable = Repeatable()
         for turn in sorted(set(rounds.values())):
@@ -35,6 +39,18 @@ class SplitStages(Pass):
         for node in reversed(graph):
             if node.is_webnn:
                 node.erase()
+
+
+def _compute_large_constants(graph: Graph) -> None:
+    """Only a stage can read weights, so one hands the host those that it needs."""
+    for node in (x for x in (*graph, graph.end) if not x.is_webnn):
+        with Builder(node, fold=False):
+            node.set_inputs(
+                [
+                    ops.identity(x) if x.is_constant and x.count > INLINE else x
+                    for x in node.operands
+                ]
+            )
 
 
 def _earliest_rounds(graph: Graph) -> Rounds:

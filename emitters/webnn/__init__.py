@@ -9,6 +9,7 @@ from webnn_graph.emitters.base import Output, register_emitter
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.emitters.webnn.describing import describe
 from webnn_graph.emitters.webnn.json_form import json_chunks
+from webnn_graph.emitters.webnn.program import pooled, taken_apart
 from webnn_graph.emitters.webnn.text_form import text_chunks
 from webnn_graph.emitters.weights import write_weights
 from webnn_graph.ir.errors import Error, Remedy
@@ -25,15 +26,21 @@ from webnn_graph.ir.graph import Graph
 @register_emitter(".json", default_target="rustnn")
 @register_emitter(".webnn", default_target="rustnn")
 def emit(graph: Graph, output: Output) -> None:
-    document, weights = describe(graph, output.inline_weights)
+    """A program takes the output's place with its steps, and each stage gets a file beside it."""
+    graphs = {output.path: graph}
+    if graph.is_program:
+        graphs, steps = taken_apart(graph, output.path)
+        output.files.write_text(output.path, steps)
+    described = {path: describe(x, output.inline_weights) for path, x in graphs.items()}
     if not output.inline_weights:
-        digest = write_weights(weights, output).digest
-        if weights:
-            _refuse_stale_weights(output, weights)
-            document["notes"].update(
-                file_notes(output.path, output.weights, output.manifest, digest)
-            )
-    write_document(document, output.path, output.files)
+        shared = pooled(list(described.values()))
+        digest = write_weights(shared, output).digest
+        for path, (document, weights) in described.items():
+            if weights:
+                _refuse_stale_weights(output._replace(path=path), weights)
+                document["notes"].update(file_notes(path, output.weights, output.manifest, digest))
+    for path, (document, _) in described.items():
+        write_document(document, path, output.files)
 
 
 def _refuse_stale_weights(output: Output, keys: Collection[str]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from webnn_graph.frontends.webnn.schema import checked
 from webnn_graph.frontends.webnn.source import Source
 from webnn_graph.ir.formats.document import JSON_FORMAT, NOTES_KEY, Document, Notes
+from webnn_graph.ir.formats.program_file import PROGRAM_FORMAT
 from webnn_graph.ir.memory import without_garbage_collection
 
 
@@ -25,6 +26,8 @@ def read_document(path: Path) -> tuple[Document, Source]:
 
 def _json_members(source: Source) -> dict[str, Any]:
     members = source.json()
+    if members.get("format") == PROGRAM_FORMAT:
+        raise source.error(("stages",), "this is a program, not one graph. Name one of its stages")
     if members.get("format") != JSON_FORMAT:
         raise source.error(("format",), f'this is not a graph: "format" must be "{JSON_FORMAT}"')
     if isinstance(nodes := members.get("nodes"), list):

@@ -21,7 +21,11 @@ Shapes = Sequence[Sequence[Size]]
 Compiled = Callable[[Mapping[str, Array]], list[Array]]
 
 
-def _results(dtypes: Sequence[str], shapes: Shapes, *counts: int) -> list[TensorType]:
+def _results(
+    dtypes: Sequence[str], shapes: Shapes, *bodies: Graph, own: int = 0
+) -> list[TensorType]:
+    """The step keeps the first `own` outputs. A graph with none stands for one in a file."""
+    counts = (len(x.output_names) - own for x in bodies if x.output_names)
     is_matched = all(count == len(dtypes) for count in (len(shapes), *counts))
     require(is_matched, "it must have a type and a shape for each output of its graph")
     return [TensorType(x, tuple(shape)) for x, shape in zip(dtypes, shapes, strict=True)]
@@ -41,7 +45,7 @@ def stage(
     body: Graph,
 ) -> list[TensorType]:
     """Runs one WebNN graph."""
-    return _results(dataTypes, shapes, len(body.output_names))
+    return _results(dataTypes, shapes, body)
 
 
 @stage.evaluator
@@ -63,7 +67,7 @@ def branch(
     otherwise: Graph,
 ) -> list[TensorType]:
     """Runs `body` if its first operand is true, and else `otherwise`."""
-    return _results(dataTypes, shapes, len(body.output_names), len(otherwise.output_names))
+    return _results(dataTypes, shapes, body, otherwise)
 
 
 @branch.evaluator
@@ -94,7 +98,7 @@ def loop(
     In the place of the first, `body` gets the trip's number. It gives the next condition, the next
     carried values, and values that are stacked over all trips.
     """
-    return _results(dataTypes, shapes, len(body.output_names) - 1)
+    return _results(dataTypes, shapes, body, own=1)
 
 
 @loop.evaluator

@@ -14,6 +14,7 @@ MAX_DEPTH = 32  # how far back an argument is followed
 MAX_TRACED = 64  # elements of a value on the way
 MOVES = ("concat", "expand", "gather", "reshape", "slice", "transpose")
 ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative}
+SUM_TYPES = [("int64", ()), ("int64", (1,))]
 
 
 class _Unknown(Dimension):
@@ -75,6 +76,8 @@ def _terms(value: Value, depth: int) -> Array:
 
 def _traced(value: Value, depth: int) -> Array | None:
     node = value.producer
+    if node and node.op == "webnn.reduceSum" and value.type in SUM_TYPES:
+        return _counted(node.operands[0])
     if not (node and node.is_webnn and all(map(_is_traceable, node.operands))):
         return None
     operator = OPERATORS[node.op]
@@ -91,6 +94,16 @@ def _traced(value: Value, depth: int) -> Array | None:
         return arrays[0] if is_widening else operator.on_arrays(*arrays, **options_of(node))
     except Undecided:
         return None
+
+
+def _counted(addends: Value) -> Array | None:
+    """The sum of a mask is the number of its coordinates, if a step has found those."""
+    found = host().results
+    while not (addends.dtype == "bool" and ("nonZero", addends) in found):
+        if not addends.producer or addends.producer.op not in ("webnn.cast", "webnn.reshape"):
+            return None
+        addends = addends.producer.operands[0]
+    return np.array(found["nonZero", addends].shape[0], object)
 
 
 def _is_traceable(value: Value) -> bool:

@@ -16,7 +16,7 @@ from webnn_graph.ir.onnx.reading_sizes import as_sizes, elements, is_settled, re
 from webnn_graph.ir.onnx.rules import RULES, Argument, ints, is_known, scalar
 from webnn_graph.ir.onnx.standard import shapes, slicing
 from webnn_graph.ir.sizes import Size, equal, upper_bound
-from webnn_graph.ir.types import is_float, pad_rank
+from webnn_graph.ir.types import is_float
 
 FAR = 2**30 - 1  # beyond any axis, and the sum of two still fits int32
 # The place of the argument that holds sizes and nothing else.
@@ -129,11 +129,14 @@ def expand(input: Value, shape: Value) -> Value | None:
     if not is_data(shape):
         return None
     wanted = _elements(shape)
-    own = pad_rank(input.shape, len(wanted))[-len(wanted) :]
-    for axis, (x, size) in enumerate(zip(wanted, own, strict=True)):
-        if is_data(x) and size != 1:  # either may be the 1 that gives way to the other
-            kept = ops.constant(size, "int64")
-            wanted[axis] = kept if equal(size, 1) is False else ops.where(ops.equal(x, 1), kept, x)
+    input = ops.with_rank(input, max(input.rank, len(wanted)))
+    for axis in range(-len(wanted), 0):
+        size, x = input.shape[axis], wanted[axis]
+        if is_data(x) and size != 1:
+            wanted[axis] = ops.constant(1, "int64")
+            if equal(size, 1) is None:  # either may be the 1 that gives way to the other
+                (length,) = read_sizes(ops.where(ops.equal(x, 1), size, x))
+                input = ops.take(input, ops.min(ops.arange(length, "int32"), size - 1), axis)
     return shapes.expand(input, as_sizes(ops.stack(wanted, 0)))
 
 
