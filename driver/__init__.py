@@ -6,9 +6,9 @@ from webnn_graph.ir.errors import Error, Option
 from webnn_graph.spelling import spell
 
 if TYPE_CHECKING:
-    from webnn_graph.api import convert, load, run, verify
+    from webnn_graph.api import convert, generate, load, run, verify
 
-__all__ = ["Error", "convert", "load", "run", "verify"]
+__all__ = ["Error", "convert", "generate", "load", "run", "verify"]
 
 Option.spelling = spell
 

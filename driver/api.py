@@ -1,7 +1,7 @@
 """The public functions."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,6 +79,17 @@ def run(
     return webnn_graph.runtime.run(
         graph if isinstance(graph, Graph) else load(graph), inputs, backend, seed=seed, noise=noise
     )
+
+
+def generate(graph: Graph | PathLike, tokens: Sequence[int], **options: Any) -> Iterator[int]:
+    """The tokens that a language model gives after `tokens`.
+
+    `runtime.TextGenerator.generate` has the options. Keep a `TextGenerator` for a conversation.
+    """
+    from webnn_graph.runtime import TextGenerator
+
+    generator = TextGenerator(graph if isinstance(graph, Graph) else load(graph))
+    return generator.generate(tokens, **options)
 
 
 def _warn(conversion: Conversion, stacklevel: int) -> None:

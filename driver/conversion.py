@@ -92,13 +92,12 @@ class _Job:
         return Path(name if Path(name).suffix else stem + name)
 
     def target_for(self, path: Path | None) -> tuple[str, bool, bool]:
-        """The target's name, whether the result goes to graph files, and if it may have stages."""
+        """The target's name, and whether the result is for graph files and for a module."""
         suffix = path.suffix.lower() if path else ""
         default = EMITTERS.named(suffix).default_target if path else "webnn"
-        stages = suffix in MODULES if self.options.stages is None else self.options.stages
-        return str(self.options.target or default), suffix in GRAPH_FILES, stages
+        return str(self.options.target or default), suffix in GRAPH_FILES, suffix in MODULES
 
-    def compile(self, target_name: str, for_graph_file: bool, stages: bool) -> Conversion:
+    def compile(self, target_name: str, for_graph_file: bool, for_module: bool) -> Conversion:
         target = load_target(target_name)
         target = within_graph_files(target) if for_graph_file else target
         graph = read_model(self.model)
@@ -106,8 +105,9 @@ class _Job:
         self.sources.add(Path(target_name))
         self.sources.update(weight_files(graph))
         warnings: list[str] = []
+        stages = for_module if self.options.stages is None else self.options.stages
         settings = replace(self.settings_for(graph, warnings), stages=stages or graph.is_program)
-        context = Context(settings, target, warnings=warnings)
+        context = Context(settings, target, for_module, warnings=warnings)
         try:
             run_pipeline(self.pipeline, graph, context, self.observers, self.options.verify_each)
         except PassFailure as failure:

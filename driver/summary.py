@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from webnn_graph.conversion import Conversion
+from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.sizes import Dimension
 from webnn_graph.pipelines.debugging.terminal import printable
 
@@ -14,9 +15,11 @@ def summarize(conversion: Conversion) -> str:
     graph, context = conversion.graph, conversion.context
     is_onnx = any(path.suffix == ".onnx" for path in conversion.files)
     checks = "though an ONNX file checks nothing" if is_onnx else "and checked at run time"
+    constraints = dict.fromkeys(x for d in graph.true_dimensions for x in d.constraints)
     sections = {
         "Dimensions": list(_dimensions(conversion)),
-        f"Assumed, {checks}": [str(x) for x in graph.constraints],
+        f"Assumed, {checks}": [str(x) for x in constraints],
+        "Padding": list(_padding(graph)),
         "Inputs": _abridged([f"{x.name}: {x.type}" for x in graph.inputs]),
         "Removed inputs": _abridged(graph.removed_inputs),
         "Outputs": _abridged([f"{name}: {x.type}" for name, x in graph.outputs.items()]),
@@ -33,8 +36,18 @@ def _result(name: str, result: object) -> list[str]:
     return f"{name}: {result}".replace("\n", "\n  ").splitlines()
 
 
+def _padding(graph: Graph) -> Iterator[str]:
+    padding = (graph.padded or graph).padding
+    for x in padding.dimensions if padding else ():
+        if isinstance(x.capacity, int):
+            yield f"{x.extent} up to {x.capacity}; {x.input} takes {x.dimension.name}"
+        else:
+            chosen = " or ".join(map(str, x.choices)) or "a capacity that the module chooses"
+            yield f"{x.extent} up to {chosen}"
+
+
 def _dimensions(conversion: Conversion) -> Iterator[str]:
-    dynamic = {dimension.name: dimension for dimension in conversion.graph.dimensions}
+    dynamic = {dimension.name: dimension for dimension in conversion.graph.true_dimensions}
     for name, (value, source) in conversion.context.dimensions.items():
         if name in dynamic:
             yield _bounds(dynamic[name], value, source)

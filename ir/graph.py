@@ -9,6 +9,7 @@ import numpy as np
 
 from webnn_graph.ir.arithmetic import Arithmetic
 from webnn_graph.ir.errors import InvalidGraph, UnknownType, Unsupported, suggestion
+from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import MAX_SIZE, Constraint, Dimension, Expr, Size, dimensions_of
 from webnn_graph.ir.sizes.copying import SizeCopier
 from webnn_graph.ir.sizes.ratio import Ratio
@@ -233,6 +234,8 @@ class Graph:
         self.inner_dimensions: list[Dimension] = []  # those that no input has
         # A host step's graph is like a whole model: it has its own values and dimensions.
         self.is_closed = False
+        self.padding: Padding | None = None  # if its shapes are capacities
+        self.padded: Graph | None = None  # a padded twin, which a module builds for mixed sizes
         self.opsets: dict[str, int] = {}  # by the prefix of `Node.op`
         self.metadata: dict[str, str] = {}
         # Only to be shown: where the model was read from, and what it claims its outputs are.
@@ -275,7 +278,28 @@ class Graph:
     @property
     def constraints(self) -> list[Constraint]:
         """What is assumed about the dimensions, beyond each one's own `min` and `max`."""
-        return list(dict.fromkeys(x for d in self.dimensions for x in d.constraints))
+        found = dict.fromkeys(x for d in self.dimensions for x in d.constraints)
+        as_data = {x.dimension for x in self.padding.dimensions} if self.padding else set()
+        return [x for x in found if as_data.isdisjoint(dimensions_of([x.excess]))]
+
+    @property
+    def true_dimensions(self) -> list[Dimension]:
+        """The dimensions that callers see. Those of a padded graph are not in its own shapes."""
+        if not self.padding:
+            return self.dimensions
+        declared = [size for shape in self.padding.inputs.values() for size in shape]
+        return dimensions_of([*declared, *(x.dimension.size for x in self.padding.dimensions)])
+
+    def true_types(self) -> tuple[dict[str, TensorType], dict[str, TensorType]]:
+        """The types of the inputs and of the outputs by name, without any padding."""
+        inputs = {x.name: x.known_type for x in self.inputs}
+        outputs = {name: x.known_type for name, x in self.outputs.items()}
+        if not self.padding:
+            return inputs, outputs
+        return (
+            {name: TensorType(inputs[name].dtype, x) for name, x in self.padding.inputs.items()},
+            {name: TensorType(outputs[name].dtype, x) for name, x in self.padding.outputs.items()},
+        )
 
     @property
     def is_program(self) -> bool:
@@ -458,6 +482,8 @@ class Copier:
                 return self.value(held)
             case Graph():
                 return held.clone() if held.is_closed else self.whole(held)
+            case Padding() | PaddedDimension():
+                return type(held)(**self._copied(vars(held)))
             case Dimension():
                 return self.sizes.dimension(held)
             case Expr():

@@ -43,6 +43,7 @@ class Trait(enum.Flag):
     NORMALIZATION = enum.auto()
     QUANTIZATION = enum.auto()
     RECURRENT = enum.auto()
+    PARTIAL = enum.auto()  # it can give an infinity or NaN for moderate operands
 
 
 COPYING = Trait.SELECTION | Trait.SIGN_BLIND  # it copies elements without looking at them

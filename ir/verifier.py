@@ -6,6 +6,7 @@ from webnn_graph.ir.errors import Error, InvalidGraph, require
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import equal
+from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.types import TensorType
 
 
@@ -35,6 +36,25 @@ def _verify_body(graph: Graph, outer: set[Value]) -> None:
         for subgraph in node.subgraphs:
             _verify_body(subgraph, set() if subgraph.is_closed else defined)
         defined.update(node.outputs)
+    verify_padding(graph)
+    if graph.padded:
+        with tentatively(graph.padded.dimensions):
+            verify(graph.padded)
+
+
+def verify_padding(graph: Graph) -> None:
+    """Checks that a padded graph's account of its ports fits them."""
+    if not (padding := graph.padding):
+        return
+    sizes = {x.input: (1,) for x in padding.dimensions}
+    inputs = {x.name: x for x in graph.inputs}
+    for ports, shapes in (inputs, {**padding.inputs, **sizes}), (graph.outputs, padding.outputs):
+        differing = sorted(ports.keys() ^ shapes.keys())
+        require(not differing, f"the padding and the graph do not both have the ports {differing}")
+        for name, shape in shapes.items():
+            require(len(shape) == ports[name].rank, f"the true shape of {name!r} has another rank")
+    is_paired = all(x in inputs and y in padding.outputs for x, y in padding.caches.items())
+    require(is_paired, "a cache of the padding is no input and output")
 
 
 def _verify_links(node: Node, defined: set[Value]) -> None:

@@ -28,6 +28,7 @@ class Context:
 
     settings: Settings = field(default_factory=Settings)
     target: Target = field(default_factory=lambda: Target("webnn"))
+    is_for_module: bool = False  # whether the page builds the result, at sizes of its choice
     # Dimension name -> its value (or, if it is dynamic, its first bound) and where that is from.
     dimensions: dict[str, tuple[int, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -51,6 +52,7 @@ class Pass(ABC):
     provides: ClassVar[tuple[str, ...]] = ()
     preserves: ClassVar[tuple[str, ...]] = ()
     whole_model: ClassVar[bool] = False
+    is_finishing: ClassVar[bool] = False  # whether it stays behind the passes that are inserted
 
     @abstractmethod
     def run(self, graph: Graph, context: Context) -> object:

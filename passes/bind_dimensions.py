@@ -29,6 +29,7 @@ Known = dict[str, tuple[int, str]]  # name -> value and source
 DIMS, MAX_DIMS = Option("dims"), Option("max_dims")
 INPUT_SHAPES, BIND_INPUTS = Option("input_shapes"), Option("bind_inputs")
 BATCH_NAMES = ("batch_size", "batch", "n", "b")
+PAD_DIMS = Option("pad_dims")
 FALLBACKS = ("batch default", "default bound", "unresolved")
 DEFAULT_BOUNDS = {"past|seq|length|^[st]$": 4096, "batch|^[bn]$": 8, "": 65535}
 
@@ -42,6 +43,7 @@ class BindDimensions(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         settings = context.settings
+        _check_capacities(graph, settings)
         if graph.is_bound:
             _check_nothing_to_bind(graph, settings)
             return
@@ -65,6 +67,7 @@ class BindDimensions(Pass):
         for name, array in arrays.items():
             if array.ndim or _input(graph, name, BIND_INPUTS).type is None:
                 _match_shape(graph, name, array.shape, BIND_INPUTS, known)
+        defaults = {name: x for name, x in defaults.items() if not settings.capacities(name)}
         sizes = _resolve(names, defaults | known, context)
         _check_unused(names, context)
         for value in graph.inputs:
@@ -76,6 +79,15 @@ class BindDimensions(Pass):
             resolved = (substitute(size, lambda d: sizes[d.name]) for size in value.shape)
             value.type = TensorType(value.dtype, tuple(resolved))
         _bind_inputs(graph, arrays)
+
+
+def _check_capacities(graph: Graph, settings: Settings) -> None:
+    names = [dimension.name for dimension in graph.dimensions]
+    for key in settings.pad_dims:
+        if key not in (*names, *map(str.lower, names)):
+            raise Error(f"{PAD_DIMS}: the model has no dimension {key!r}.{suggestion(key, names)}")
+        if not min(settings.capacities(key), default=0):
+            raise Error(f"{PAD_DIMS}: {key} needs a capacity of at least 1.")
 
 
 def _check_nothing_to_bind(graph: Graph, settings: Settings) -> None:
@@ -127,6 +139,11 @@ def _resolve(names: Sequence[str], known: Known, context: Context) -> dict[str, 
     _solve_formulas(names, known)
 
     def free(name: str) -> Size:
+        if capacities := settings.capacities(name):
+            if name in known:
+                raise Error(f"{name} is fixed by {known[name][1]}, so {PAD_DIMS} cannot pad it.")
+            context.dimensions[name] = max(capacities), str(PAD_DIMS)
+            return Dimension(name, max(capacities)).size
         if name not in known and not settings.dynamic and name.lower() in BATCH_NAMES:
             context.dimensions[name] = 1, "batch default"
             return 1
@@ -148,6 +165,8 @@ def _resolve(names: Sequence[str], known: Known, context: Context) -> dict[str, 
             )
         if isinstance(size, int):
             context.dimensions[name] = checked_size(size, repr(name)), "its terms"
+        elif capacities := settings.capacities(name):
+            assume_at_least(max(capacities), size, str(PAD_DIMS))
         elif key := _key_for(name, settings.max_dims):
             assume_at_least(settings.max_dims[key], size, str(MAX_DIMS))
     return sizes

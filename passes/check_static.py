@@ -10,9 +10,9 @@ from webnn_graph.ir.onnx.application import apply_rule, is_onnx
 from webnn_graph.ir.onnx.host_rules import HOST_RULES, Host, hosted_by
 from webnn_graph.ir.onnx.rules import RULES, Unresolved
 from webnn_graph.ir.operator import OPERATORS
-from webnn_graph.ir.sizes import Dimension, dimensions_of, override_advice, upper_bound
+from webnn_graph.ir.sizes import Dimension, dimensions_of, override_advice, simplify, upper_bound
 from webnn_graph.ir.sizes.ratio import Ratio
-from webnn_graph.passes.base import Context, Pass, register_pass
+from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
 CUT_NAMES = 8  # the most that a suggested cut lists
 EXAMPLES = 3  # of the inputs that share a dimension
@@ -71,7 +71,11 @@ class CheckStatic(Pass):
     whole_model = True
 
     def run(self, graph: Graph, context: Context) -> None:
-        blockers = [] if context.settings.dynamic else list(_unresolved_dimensions(graph))
+        blockers = (
+            []
+            if context.settings.dynamic
+            else list(_unresolved_dimensions(graph, context.settings))
+        )
         alike: dict[str, tuple[Error, list[Node]]] = {}  # nodes with one reason share a line
         for node in filter(lacks_a_type, graph):
             if reason := reason_blocked(node, graph):
@@ -132,8 +136,11 @@ def _why_on_host(node: Node, graph: Graph) -> Error:
     return Error(f"{cause}.", *remedies)
 
 
-def _unresolved_dimensions(graph: Graph) -> Iterator[Error]:
+def _unresolved_dimensions(graph: Graph, settings: Settings) -> Iterator[Error]:
     for dimension in (x for x in graph.dimensions if not x.turn):
+        terms = dimensions_of([simplify(dimension.size)])
+        if settings.pad_dims and all(settings.capacities(x.name) for x in terms):
+            continue
         inputs = [repr(x.name) for x in graph.inputs if dimension in dimensions_of(x.shape)]
         more = f" and {len(inputs) - EXAMPLES} more" if len(inputs) > EXAMPLES else ""
         yield Error(

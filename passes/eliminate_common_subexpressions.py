@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable
 
+from webnn_graph.ir.equal_tensors import first_equals
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import is_onnx
 from webnn_graph.ir.onnx.rules import RULES
-from webnn_graph.ir.tensors import ComputedTensor, Tensor
+from webnn_graph.ir.tensors import Tensor
 from webnn_graph.passes.base import Context, Pass, register_pass
-
-SAMPLE = 64  # elements that tell most constants apart without reading the rest
 
 
 @register_pass("eliminate-common-subexpressions")
@@ -16,50 +15,22 @@ class EliminateCommonSubexpressions(Pass):
     """Merge constants with equal bytes, then nodes with the same operator, operands and options."""
 
     def run(self, graph: Graph, context: Context) -> None:
-        _merge_constants(graph.constants)
-        seen: dict[Hashable, Node] = {}
-        for node in graph:
-            key = _node_key(node)
-            first = seen.setdefault(key, node) if key else node
-            if first is not node:
-                node.replace_with(first.outputs)
+        merge_equals(graph)
 
 
-def _merge_constants(constants: list[Value]) -> None:
-    groups = [constants]
-    for key in _kind, _sample, _digest:  # each reads more, of fewer
-        finer: dict[Hashable, list[Value]] = {}
-        for index, group in enumerate(groups):
-            for value in group:
-                assert value.content
-                finer.setdefault((index, key(value.content)), []).append(value)
-        groups = [group for group in finer.values() if len(group) > 1]
-    for first, *others in groups:
-        for other in others:
-            other.replace_with(first)
-
-
-def _kind(tensor: Tensor) -> Hashable:
-    is_costly = isinstance(tensor, ComputedTensor) and tensor.count > SAMPLE**2
-    return tensor if is_costly else (tensor.dtype, tensor.shape, tensor.is_symbolic)
-
-
-def _sample(tensor: Tensor) -> Hashable:
-    if tensor.is_symbolic:
-        return repr(tensor.array().tolist())
-    start = max(tensor.count - SAMPLE, 0) // 2
-    return tensor.elements(start, min(start + SAMPLE, tensor.count)).tobytes()
-
-
-def _digest(tensor: Tensor) -> Hashable:
-    if tensor.is_symbolic or tensor.count <= SAMPLE:
-        return None
-    import hashlib
-
-    digest = hashlib.sha256()
-    for block in tensor.byte_blocks():
-        digest.update(block)
-    return digest.digest()
+def merge_equals(graph: Graph) -> None:
+    """Let the first of equal constants, and then of equal nodes, stand for the others."""
+    constants = {x: x.content for x in graph.constants if x.content}
+    firsts = first_equals(constants.values())
+    kept: dict[Tensor, Value] = {}
+    for value, content in constants.items():
+        value.replace_with(kept.setdefault(firsts[content], value))
+    seen: dict[Hashable, Node] = {}
+    for node in graph:
+        key = _node_key(node)
+        first = seen.setdefault(key, node) if key else node
+        if first is not node:
+            node.replace_with(first.outputs)
 
 
 def _node_key(node: Node) -> Hashable:

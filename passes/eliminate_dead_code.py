@@ -15,7 +15,7 @@ class EliminateDeadCode(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         graph.erase_unused()
-        if self.inputs:
+        if self.inputs and not (graph.padding or graph.padded):  # padding lists the inputs
             _remove_inputs(graph)
 
 

@@ -23,6 +23,9 @@ class Settings:
     dims: Mapping[str, int] = option({}, "fix a dimension", "NAME=N")
     dynamic: bool = option(False, "keep other dimensions dynamic")
     max_dims: Mapping[str, int] = option({}, "bound a dynamic dimension", "NAME=N")
+    pad_dims: Mapping[str, int | Sequence[int]] = option(
+        {}, "give a dimension a capacity, and take its size as data", "NAME=N[,N...]"
+    )
     input_shapes: Mapping[str, Sequence[int]] = option(
         {}, "fix an input's whole shape", "NAME=1,3,224,224"
     )
@@ -51,3 +54,11 @@ class Settings:
         """Whether to make integer kernels. Samples alone ask for that; with other types, not."""
         is_int8 = self.compress == "int8" or not (self.compress or self.float16_arithmetic)
         return is_int8 and self.calibration is not None
+
+    def capacities(self, dimension: str) -> tuple[int, ...]:
+        """The capacities that `pad_dims` gives a dimension, if any."""
+        from webnn_graph.ir.sizes import checked_size
+
+        given = self.pad_dims.get(dimension, self.pad_dims.get(dimension.lower(), ()))
+        listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        return tuple(checked_size(x, f"the capacity of {dimension}") for x in listed)

@@ -23,6 +23,7 @@ class SplitStages(Pass):
     """
 
     requires = ("webnn",)
+    is_finishing = True
 
     def run(self, graph: Graph, context: Context) -> None:
         if graph.is_program or not any(node.is_host_step for node in graph):

@@ -16,5 +16,6 @@ passes:
   - float16-arithmetic
   - integer-kernels
   - split-stages
+  - pad-dimensions
   - legalize
   - eliminate-dead-code

@@ -128,8 +128,22 @@ def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> No
 
 
 def _run_on(part: Graph, step: Step, context: Context) -> object:
+    if part.padded:
+        part.padded = _twin_after(part.padded, step, context)
     with nullcontext() if step.is_stock else following_renames(part):
         return step.kind(**step.options).run(part, context)
+
+
+def _twin_after(twin: Graph, step: Step, context: Context) -> Graph | None:
+    """A padded twin is legalized with its graph. It could not follow any other edit of that."""
+    if "legal" not in (*step.kind.provides, *step.kind.preserves):
+        return None
+    try:
+        step.kind(**step.options).run(twin, context)
+    except Error as error:
+        context.notes.append(f"Each size builds a graph of its own, as padding failed: {error}")
+        return None
+    return twin
 
 
 def _verify(step: Step, graph: Graph, done: Sequence[Step]) -> None:

@@ -38,6 +38,7 @@ from webnn_graph.runtime.executors import (
     run_onnx_with_inputs,
     run_onnx_with_inputs_checked,
 )
+from webnn_graph.runtime.generation import TextGenerator
 from webnn_graph.runtime.tensors import MLTensor, MLTensorDescriptor
 from webnn_graph.runtime.validation import ValidationArtifacts, validate
 
@@ -72,6 +73,7 @@ __all__ = [
     "TensorCapacityError",
     "TensorError",
     "TensorLimit",
+    "TextGenerator",
     "ValidationArtifacts",
     "ValidationError",
     "WriteToNonWritableTensor",

@@ -1,6 +1,7 @@
 """A compiled graph, and `run`, which compiles a graph once for as long as it stays the same."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,28 +12,46 @@ from webnn_graph.ir.host.noise import Noise, drawing_from
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime.backends.base import BACKENDS, DEFAULT_BACKEND
 from webnn_graph.runtime.contracts import ShapeContract, Shapes
-from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
+from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors, true_descriptors
 from webnn_graph.runtime.executable import Executable
 from webnn_graph.runtime.interface import Interface
+from webnn_graph.runtime.padding import PaddingExecutable
 from webnn_graph.runtime.programs import Program
 
 
 class MLGraph:
-    """A graph compiled for one back end, and for all its sizes."""
+    """A graph compiled for one back end, and for all its sizes.
 
-    def __init__(self, graph: Graph, backend: str = DEFAULT_BACKEND) -> None:
+    A padded one takes and gives true sizes. If it `poisons`, it pads with NaN and extremes.
+    """
+
+    def __init__(self, graph: Graph, backend: str = DEFAULT_BACKEND, poisons: bool = False) -> None:
         self.input_descriptors = input_descriptors(graph)
         self.output_descriptors = output_descriptors(graph)
         self.contract = ShapeContract(self.input_descriptors, self.output_descriptors)
         self.interface = Interface(graph)
         self.executable = _executable(graph, backend)
+        self._size_inputs: frozenset[str] = frozenset()
+        if graph.padding:
+            self._at_capacity = copy(self)
+            self._size_inputs = frozenset(x.input for x in graph.padding.dimensions)
+            self.input_descriptors, self.output_descriptors = true_descriptors(graph)
+            self.contract = ShapeContract(self.input_descriptors, self.output_descriptors)
+            self.executable = PaddingExecutable(graph, self.executable, poisons)
+
+    def taking(self, inputs: Iterable[str]) -> "MLGraph":
+        """Itself; or, for a caller who gives a padded graph its sizes, that graph as it is."""
+        return self if self._size_inputs.isdisjoint(inputs) else self._at_capacity
 
     def output_shapes(self, input_shapes: Shapes) -> dict[str, tuple[int, ...]]:
         """The shapes that the outputs have for inputs of these shapes."""
-        return self.contract.output_shapes(self.interface.named_inputs(input_shapes))
+        contract = self.taking(input_shapes).contract
+        return contract.output_shapes(self.interface.named_inputs(input_shapes))
 
     def compute(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         """Run on arrays, with the model's names and types."""
+        if (built := self.taking(inputs)) is not self:
+            return built.compute(inputs)
         arrays = self.interface.to_graph(inputs)
         sizes = self.contract.check_inputs({name: x.shape for name, x in arrays.items()})
         outputs = self.executable.compute(arrays, sizes)
@@ -49,17 +68,19 @@ def _executable(graph: Graph, backend: str) -> Executable:
     return Program(graph, lambda part: MLGraph(part, backend).compute)
 
 
-_COMPILED: WeakKeyDictionary[Graph, tuple[EditCounter, dict[str, MLGraph]]] = WeakKeyDictionary()
+_COMPILED: WeakKeyDictionary[Graph, tuple[EditCounter, dict[tuple[str, bool], MLGraph]]] = (
+    WeakKeyDictionary()
+)
 
 
-def compiled(graph: Graph, backend: str = DEFAULT_BACKEND) -> MLGraph:
+def compiled(graph: Graph, backend: str = DEFAULT_BACKEND, poisons: bool = False) -> MLGraph:
     """The graph as it is now, compiled. The result is kept for as long as the graph lives."""
     if graph not in _COMPILED or _COMPILED[graph][0].has_edits:
         _COMPILED[graph] = EditCounter(graph), {}
     by_backend = _COMPILED[graph][1]
-    if backend not in by_backend:
-        by_backend[backend] = MLGraph(graph, backend)
-    return by_backend[backend]
+    if (backend, poisons) not in by_backend:
+        by_backend[backend, poisons] = MLGraph(graph, backend, poisons)
+    return by_backend[backend, poisons]
 
 
 def run(

@@ -73,6 +73,7 @@ class MLContext:
     def dispatch(self, graph: MLGraph | Graph, inputs: Bindings, outputs: Bindings) -> None:
         """Compute into `outputs`, which the caller has sized: see `MLGraph.output_shapes`."""
         built = self.build(graph) if isinstance(graph, Graph) else graph
+        built = built.taking(inputs)
         _check_distinct(inputs, outputs)
         inputs = built.interface.named_inputs(inputs)
         outputs = built.interface.named_outputs(outputs)

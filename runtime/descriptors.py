@@ -57,5 +57,11 @@ def output_descriptors(graph: Graph) -> Descriptors:
     return _described((name, x.type) for name, x in graph.outputs.items())
 
 
+def true_descriptors(graph: Graph) -> tuple[Descriptors, Descriptors]:
+    """Those of the inputs and of the outputs as callers see them: without padding."""
+    inputs, outputs = graph.true_types()
+    return _described(inputs.items()), _described(outputs.items())
+
+
 def _described(ports: Iterable[tuple[str, TensorType | None]]) -> Descriptors:
     return {name: type and OperandDescriptor.of(type) for name, type in ports}

@@ -40,12 +40,12 @@ def emit_js(arguments: Namespace) -> None:
     path, output = arguments.graph, arguments.output
     if output and output.suffix not in (".js", ".mjs"):
         raise Error(f"--output must end in .js or .mjs, but is {output}.")
-    pipeline = pipeline_of("legalize", arguments.plugin)
+    pipeline = pipeline_of("pad-dimensions, legalize", arguments.plugin)
     target = load_target(arguments.target)
     document, source = read_document(path)
     weights = Weights(path, document["notes"], arguments.weights, arguments.manifest)
     graph = build_graph(document, source, weights)
-    run_pipeline(pipeline, graph, Context(target=target))
+    run_pipeline(pipeline, graph, Context(target=target, is_for_module=True))
     if output:
         # Named so that the module can lie beside the graph and the graph's own weights.
         own = Path(f"{output}.weights"), Path(f"{output}.manifest.json")

@@ -52,6 +52,7 @@ def _data(text: str) -> Any:
 ASSIGNMENTS: dict[Any, tuple[Callable[[str], Any], str]] = {  # repeated, as NAME=VALUE
     Mapping[str, int]: (_size, "a whole number"),
     Mapping[str, Sequence[int]]: (_shape, "sizes such as 1,3,224,224"),
+    Mapping[str, int | Sequence[int]]: (_shape, "a capacity, or several such as 16,64"),
     Mapping[str, Any]: (_data, "JSON or a .npy file"),
 }
 PARSERS: dict[Any, Callable[[str], Any]] = {

@@ -10,7 +10,7 @@ from webnn_graph.ir.ports import model_name
 from webnn_graph.ir.sizes import evaluate
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.contracts import ShapeContract
-from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors
+from webnn_graph.runtime.descriptors import true_descriptors
 from webnn_graph.runtime.errors import BackendError
 from webnn_graph.runtime.interface import Interface, as_array, converted
 from webnn_graph.verification.comparison import Comparison, default_tolerance, problems
@@ -75,7 +75,7 @@ class Checker:
         ports = {model_name(graph, x.name): x.name for x in graph.inputs}
         arrays = {ports.get(name, name): as_array(x, repr(name)) for name, x in given.items()}
         named = Interface(graph).named_inputs(arrays)
-        contract = ShapeContract(input_descriptors(graph), output_descriptors(graph))
+        contract = ShapeContract(*true_descriptors(graph))
         known = contract.check_inputs({name: x.shape for name, x in named.items()})
         sizes = {d.name: known[d.name] for d in contract.dimensions}
         by_model_names = {**given, **{model_name(graph, name): x for name, x in named.items()}}

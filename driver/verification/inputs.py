@@ -19,7 +19,7 @@ def candidate_inputs(
     random = np.random.default_rng(0)
     integers = (x for x in graph.inputs if not is_float(x.dtype))
     limits = {model_name(graph, x.name): _index_limit(x, sizes) for x in integers}
-    pads = pads and not any(x.is_cache_length for x in graph.dimensions)
+    pads = pads and not any(x.is_cache_length for x in graph.true_dimensions)
     shapes = {name: [evaluate(size, sizes) for size in x.shape] for name, x in types.items()}
 
     def made(name: str, dtype: str, tameness: int) -> Array:

@@ -14,6 +14,7 @@ from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Step
+from webnn_graph.runtime.compiled import MLGraph
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.runtime.sessions import GraphSession
 from webnn_graph.verification.comparison import Comparison, problems
@@ -74,6 +75,8 @@ class Search(NamedTuple):
             def run(inputs: Arrays) -> dict[str, Array]:
                 if graph.opsets:  # it still has ONNX operators, perhaps a plugin's
                     return Original(self.trial.oracle, graph).run(inputs)
+                if graph.padding:
+                    return MLGraph(graph, poisons=True).compute(inputs)
                 interface, session = Interface(graph), GraphSession(graph, optimize=False)
                 return interface.to_model(session.compute(interface.to_graph(inputs), {}))
 
@@ -102,5 +105,7 @@ class _Watcher(Observer):
         self.first_wrong: str | None = None
 
     def after_pass(self, step: Step, graph: Graph) -> None:
-        if not self.first_wrong and not self._is_right(graph):
+        if not self.first_wrong and not all(
+            map(self._is_right, filter(None, [graph, graph.padded]))
+        ):
             self.first_wrong = step.name

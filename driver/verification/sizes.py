@@ -16,7 +16,8 @@ MAX_TRIES = 100_000
 
 def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
     """The smallest, odd ones that differ from each other, and the largest that memory allows."""
-    dimensions, constraints = graph.dimensions, graph.constraints
+    dimensions = graph.true_dimensions
+    constraints = list(dict.fromkeys(x for d in dimensions for x in d.constraints))
     least = {d.name: d.min for d in dimensions}
     small = {name: max(size, 1) for name, size in least.items()}
     wishes = [

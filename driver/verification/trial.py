@@ -20,6 +20,7 @@ from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.runtime import run
 from webnn_graph.runtime.browser import Browser
+from webnn_graph.runtime.compiled import compiled
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.sources import Source
 from webnn_graph.verification.comparison import Comparison, compare, problems
@@ -33,7 +34,7 @@ class Converted(NamedTuple):
     """A conversion, and a way to run what it wrote."""
 
     conversion: Conversion
-    runner: Runner
+    runners: list[Runner]  # one for each graph that it holds of the whole model
     input_types: dict[str, TensorType]  # of the model's inputs and of added ones, with their sizes
 
     def compare(
@@ -41,7 +42,8 @@ class Converted(NamedTuple):
     ) -> list[Comparison]:
         """Run the written files, and compare with `expected`, the original's result."""
         graph = self.conversion.graph
-        return compare_run(graph, self.runner, original, inputs, expected, tolerance)
+        each = (compare_run(graph, x, original, inputs, expected, tolerance) for x in self.runners)
+        return max(each, key=lambda comparisons: len(problems(comparisons)))
 
 
 def compare_run(
@@ -55,7 +57,7 @@ def compare_run(
     """Compare the outputs that `graph` shares with the original. Arrays go by the model's names."""
     shared = shared_outputs(graph, original.graph)
     try:
-        outputs = runner({x.name: inputs[model_name(graph, x.name)] for x in graph.inputs})
+        outputs = runner({name: inputs[model_name(graph, name)] for name in _input_names(graph)})
     except Error as error:
         return [Comparison(name, np.inf, f"fails: {error}") for name in [*expected][:1]]
     actual = {shared[name]: x for name, x in outputs.items() if name in shared}
@@ -69,6 +71,10 @@ def compare_run(
         alternatives = [*map(against, original.other_results(inputs)), comparisons]
         return min(alternatives, key=lambda x: len(problems(x)))
     return comparisons
+
+
+def _input_names(graph: Graph) -> list[str]:
+    return list(graph.padding.inputs) if graph.padding else [x.name for x in graph.inputs]
 
 
 def shared_outputs(graph: Graph, model: Graph) -> dict[str, str]:
@@ -95,8 +101,8 @@ class Trial:
             self.source, self.output, {**self.options, "observers": watching}
         )
         graph = conversion.graph
-        types = {model_name(graph, x.name): x.known_type for x in graph.inputs} | start.types()
-        return Converted(conversion, self._runner(conversion), types)
+        types = {model_name(graph, name): x for name, x in graph.true_types()[0].items()}
+        return Converted(conversion, self._runners(conversion), types | start.types())
 
     @property
     def runs_the_file(self) -> bool:
@@ -112,15 +118,36 @@ class Trial:
             self, source=self.source._replace(graph=part), options=options, output=output
         )
 
-    def _runner(self, conversion: Conversion) -> Runner:
+    def _runners(self, conversion: Conversion) -> list[Runner]:
         suffix, graph = self.output.suffix.lower(), conversion.graph
         if self.browser:
-            module = partial(self.browser.run, self.output, beside=conversion.files)
-            interface = Interface(graph)  # a module has only WebNN's types: a bool is a uint8
-            return lambda inputs: interface.to_model(module(interface.to_graph(inputs)))
-        if suffix == ".onnx":
-            return partial(self.oracle.run_file, self.output)
-        return partial(run, FRONTENDS[suffix](self.output) if self.runs_the_file else graph)
+            return [self._in_browser(self.browser, conversion)]
+        if suffix == ".onnx" and not graph.padding:
+            return [partial(self.oracle.run_file, self.output)]
+        if self.runs_the_file and suffix != ".onnx":
+            graph = FRONTENDS[suffix](self.output)
+        return [
+            partial(_run_poisoned, x) if x.padding else partial(run, x)
+            for x in (graph, graph.padded)
+            if x
+        ]
+
+    def _in_browser(self, browser: Browser, conversion: Conversion) -> Runner:
+        interface = Interface(conversion.graph)  # a module has only WebNN's types
+        earlier: list[Arrays] = []
+
+        def run_after_others(inputs: Arrays) -> dict[str, Array]:
+            # A module builds an exact graph for its first size, and padded ones for the next.
+            runs = [*earlier, interface.to_graph(inputs)]
+            outputs = browser.run_each(self.output, runs, beside=conversion.files)[-1]
+            earlier[:] = runs[:1] if conversion.graph.padded else []
+            return interface.to_model(outputs)
+
+        return run_after_others
+
+
+def _run_poisoned(graph: Graph, inputs: Arrays) -> dict[str, Array]:
+    return compiled(graph, poisons=True).compute(inputs)
 
 
 class _Start(Observer):

@@ -6,8 +6,10 @@ from webnn_graph.emitters.bundling import bundled
 from webnn_graph.emitters.javascript import interface
 from webnn_graph.emitters.javascript.calls import Calls, Store
 from webnn_graph.emitters.javascript.files import Files
+from webnn_graph.emitters.javascript.padding import generation_text, padding_members
 from webnn_graph.emitters.javascript.syntax import literal
 from webnn_graph.ir.formats.naming import FileNames
+from webnn_graph.ir.generation import language_model
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.target import Target
 
@@ -16,19 +18,39 @@ HERE = Path(__file__).parent
 
 def model_text(graph: Graph, target: Target, store: Store) -> str:
     """The definition of `MODEL`. Writing it shows `store` each constant."""
-    names = FileNames(graph)
+    members = _members(graph, target, store)
+    if model := language_model(graph):
+        members += f"\n  generation: {generation_text(graph, model)},"
+    if not (padded := graph.padded):
+        return f"const MODEL = {{\n{members}\n}};\n"
     return f"""\
+// The same model at capacities that `run` chooses. Its true sizes are inputs.
+const PADDED = {{
+{padding_members(padded)}
+{_members(padded, target, store)}
+}};
+
 const MODEL = {{
-{interface.definitions(graph, names)}
-  define(builder, dims) {{
-    const v = Object.create(null);
-{Calls(names, target, store).body(graph)}  }},
+  padded: PADDED,
+{members}
 }};
 """
 
 
+def _members(graph: Graph, target: Target, store: Store) -> str:
+    names = FileNames(graph)
+    return f"""\
+{interface.definitions(graph, names)}
+  define(builder, dims) {{
+    const v = Object.create(null);
+{Calls(names, target, store).body(graph)}  }},"""
+
+
 def module_text(graph: Graph, target: Target, model: str, files: Files | None) -> str:
     """`model` is from `model_text`, and `files` says where `load()` finds its weights."""
+    scripts, kind = ["api.js", "model.js"], "Model"
+    if language_model(graph):
+        scripts, kind = [*scripts, "generate.js"], "LanguageModel"
     return f"""\
 // Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
 //
@@ -38,11 +60,14 @@ def module_text(graph: Graph, target: Target, model: str, files: Files | None) -
 const FILES = {files.text(graph) if files else literal(None)};
 
 {model}
-{bundled(HERE / "runtime" / "api.js")}
-export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES);
+{bundled(*(HERE / "runtime" / name for name in scripts))}
+export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {kind});
 export {{ WeightsFile }};
 """
 
 
 def declarations_text(graph: Graph) -> str:
-    return f"{interface.declarations(graph)}\n{(HERE / 'module.d.ts').read_text('utf-8')}"
+    shared = ["module.d.ts", *(["generate.d.ts"] if language_model(graph) else [])]
+    return "\n".join(
+        [interface.declarations(graph), *((HERE / x).read_text("utf-8") for x in shared)]
+    )

@@ -15,6 +15,8 @@ from webnn_graph.ir.formats.document import (
     Document,
     Init,
     Notes,
+    PaddedSize,
+    PaddingNote,
     Range,
     ScalarInit,
     Statement,
@@ -23,9 +25,10 @@ from webnn_graph.ir.formats.document import (
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS, Operator
+from webnn_graph.ir.padding import Padding
 from webnn_graph.ir.sizes import Expr
 from webnn_graph.ir.tensors import FileTensor, Tensor
-from webnn_graph.ir.types import FOUR_BIT_TYPES, WEBNN_TYPES, is_float
+from webnn_graph.ir.types import FOUR_BIT_TYPES, WEBNN_TYPES, Shape, is_float
 from webnn_graph.ir.webnn.movement import SIZE_CHECK
 
 MAX_INLINE_BYTES = 1024
@@ -89,7 +92,9 @@ class _Describer:
     def _notes(self, outputs: list[str], empty: dict[str, Declaration]) -> Notes:
         graph = self.graph
         ports = *self.names.inputs.items(), *self.names.outputs.items()
-        return Notes(
+        dimensions = graph.true_dimensions
+        constraints = dict.fromkeys(x for d in dimensions for x in d.constraints)
+        notes = Notes(
             names={written: name for name, written in ports if written != name},
             types=graph.original_types,
             removedInputs=graph.removed_inputs,
@@ -97,12 +102,15 @@ class _Describer:
             outputOrder=outputs if empty or outputs != sorted(outputs) else [],
             dimensions={
                 x.name: Range(min=x.min, max=x.max)
-                for x in graph.dimensions
+                for x in dimensions
                 if x.min or x.size not in self.sizes.declared
             },
-            constraints=list(map(str, graph.constraints)),
+            constraints=list(map(str, constraints)),
             origins=self.origins,
         )
+        if graph.padding:
+            notes["padding"] = _padding_note(graph.padding)
+        return notes
 
     def _declaration(self, value: Value) -> Declaration:
         return Declaration(dataType=_dtype(value), shape=list(map(self.sizes.declare, value.shape)))
@@ -176,6 +184,25 @@ class _Describer:
         if is_small and (fill := _exact_fill(content)) is not None:
             return ScalarInit(kind="scalar", value=fill)
         return BytesInit(kind="inlineBytes", bytes=content)
+
+
+def _padding_note(padding: Padding) -> PaddingNote:
+    def spelled(shapes: dict[str, Shape]) -> dict[str, list[int | str]]:
+        return {
+            name: [x if isinstance(x, int) else x.name for x in shape]
+            for name, shape in shapes.items()
+        }
+
+    dimensions = {
+        x.dimension.name: PaddedSize(input=x.input, holds=str(x.extent), capacity=int(x.capacity))
+        for x in padding.dimensions
+    }
+    return PaddingNote(
+        dimensions=dimensions,
+        inputs=spelled(padding.inputs),
+        outputs=spelled(padding.outputs),
+        caches=padding.caches,
+    )
 
 
 def _dtype(value: Value) -> str:

@@ -13,9 +13,11 @@ from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, require, suggesti
 from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by
+from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
 from webnn_graph.ir.sizes.constraints import record_constraint, record_solution
 from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.verifier import verify_padding
 
 DEFAULT_OPSETS = {"onnx": 21}  # other domains start at 1
 
@@ -77,6 +79,7 @@ class _Reader:
             self.statement(statement, graph, outputs)
         self.scope = self.scope.parents
         graph.set_outputs(outputs)
+        verify_padding(graph)
         graph.inner_dimensions = [x for node in graph for x in defined_by(node)]
         for turn, dimension in enumerate(graph.inner_dimensions, 1):
             dimension.turn = turn
@@ -118,8 +121,25 @@ class _Reader:
                 graph.port_origins[text_of(parts[0])] = text_of(parts[1])
             case "alias":
                 graph.aliases[text_of(parts[0])] = text_of(parts[1])
+            case "padded":
+                graph.padded = self.closed_graph(parts[0])
+            case "pad" | "true_input" | "true_output" | "cache":
+                graph.padding = graph.padding or Padding([], {}, {}, {})
+                self.padding(graph.padding, syntax.data, *parts)
             case _:
                 self.assumption(syntax.data, *parts)
+
+    def padding(self, padding: Padding, kind: str, subject: Any, *parts: Any) -> None:
+        if kind == "pad":
+            extent, capacity = map(self.sizes.size, parts[1:3])
+            dimension, choices = self.sizes.dimension(subject), tuple(map(int, parts[3:]))
+            padded = PaddedDimension(dimension, text_of(parts[0]), extent, capacity, choices)
+            padding.dimensions.append(padded)
+        elif kind == "cache":
+            padding.caches[text_of(subject)] = text_of(parts[0])
+        else:
+            shapes = padding.inputs if kind == "true_input" else padding.outputs
+            shapes[text_of(subject)] = self.sizes.type(parts[0]).shape
 
     def assumption(self, kind: str, subject: Any, *parts: Any) -> None:
         if kind == "assume":

@@ -26,6 +26,7 @@ from webnn_graph.ir.formats.document import (
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.memory import without_garbage_collection
 from webnn_graph.ir.types import STAND_IN_TYPES, WEBNN_TYPES, TensorType
+from webnn_graph.ir.verifier import verify_padding
 
 SUGGESTED_FROM = 2000  # names, since comparing with all would hold up the error
 
@@ -63,6 +64,10 @@ class _Reader:
                 self._add_node(statement)
             builder.origin = ()
             self._set_outputs()
+        if "padding" in self.notes:
+            self.place = NOTES_KEY, "padding"
+            graph.padding = self.sizes.padding(self.notes["padding"])
+            verify_padding(graph)
         return graph
 
     def _each(self, block: str, entries: dict[Any, Any]) -> Iterator[tuple[Any, Any]]:

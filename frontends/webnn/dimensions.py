@@ -5,16 +5,19 @@ from typing import Any
 
 from webnn_graph.frontends.webnn.source import Source
 from webnn_graph.ir.errors import Error, require
-from webnn_graph.ir.formats.document import NOTES_KEY, Document
+from webnn_graph.ir.formats.document import NOTES_KEY, Document, PaddingNote
+from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import (
     MAX_SIZE,
     Dimension,
     Size,
     assume_at_least,
     declare_sizes,
+    dimensions_of,
     parse_constraint,
     parse_size,
 )
+from webnn_graph.ir.types import Shape
 
 WITH_OFFSET = re.compile(r"(.*) ([+-]) ([0-9]{1,10})", re.DOTALL)
 
@@ -55,6 +58,27 @@ class NamedSizes:
             'a dynamic size is written {"name": "n", "maxSize": 8}',
         )
         assert isinstance(name, str)
+        return self.named(name)
+
+    def padding(self, note: PaddingNote) -> Padding:
+        """What a padded graph's note says, with its sizes read."""
+
+        def shapes(spelled: dict[str, list[int | str]]) -> dict[str, Shape]:
+            return {name: tuple(map(self.named, shape)) for name, shape in spelled.items()}
+
+        dimensions = []
+        for name, x in note["dimensions"].items():
+            found = dimensions_of([self.named(name)])
+            require(len(found) == 1, f"{name!r} is no dimension")
+            extent = self.named(x["holds"])
+            assume_at_least(x["capacity"], extent, f"the capacity of {name!r}")
+            dimensions.append(PaddedDimension(found[0], x["input"], extent, x["capacity"]))
+        return Padding(dimensions, shapes(note["inputs"]), shapes(note["outputs"]), note["caches"])
+
+    def named(self, name: int | str) -> Size:
+        """The size that a dimension's name, or an expression over such names, stands for."""
+        if isinstance(name, int):
+            return name
         if name not in self._derived:
             self._derived[name] = self._parse(name)
         return self._derived[name]

@@ -11,6 +11,8 @@ from webnn_graph.ir.sizes.expression import Atom, Call
 from webnn_graph.ir.sizes.ratio import Number, Ratio
 from webnn_graph.ir.tensors import Tensor
 
+Measure = Callable[[Atom], Value]  # gives a dimension as an int64 vector of one element
+
 
 def ramp(length: Size, dtype: str) -> Value:
     """0, 1, ... length - 1."""
@@ -19,26 +21,26 @@ def ramp(length: Size, dtype: str) -> Value:
     return ops.cast(ops.cumulativeSum(ones, axis=0, exclusive=True), dtype)
 
 
-def tensor_of_sizes(content: Tensor) -> Value:
-    """What a symbolic constant holds."""
-    elements = [_element(x, content.dtype) for x in content.array().flat]
-    return ops.reshape(ops.concat(elements, 0), content.shape)
-
-
-def _element(number: Number, dtype: str) -> Value:
-    if isinstance(number, Ratio):
-        return _element(number.numerator, dtype) / number.denominator
-    if isinstance(number, Expr):
-        return ops.cast(size_as_vector(simplify(number), _counted), dtype)
-    return ops.constant([number], dtype)
-
-
 def _counted(dimension: Atom) -> Value:
     return ops.reduceSum(ops.full([dimension.size], 1, "int64"), keepDimensions=True)
 
 
-def size_as_vector(size: Size, measure: Callable[[Atom], Value]) -> Value:
-    """An int64 vector of one element. `measure` gives such a vector for each dimension."""
+def tensor_of_sizes(content: Tensor, measure: Measure = _counted) -> Value:
+    """What a symbolic constant holds."""
+    elements = [_element(x, content.dtype, measure) for x in content.array().flat]
+    return ops.reshape(ops.concat(elements, 0), content.shape)
+
+
+def _element(number: Number, dtype: str, measure: Measure) -> Value:
+    if isinstance(number, Ratio):
+        return _element(number.numerator, dtype, measure) / number.denominator
+    if isinstance(number, Expr):
+        return ops.cast(size_as_vector(simplify(number), measure), dtype)
+    return ops.constant([number], dtype)
+
+
+def size_as_vector(size: Size, measure: Measure) -> Value:
+    """An int64 vector of one element."""
     if isinstance(size, int):
         return ops.constant([size], "int64")
     terms = []
@@ -49,7 +51,7 @@ def size_as_vector(size: Size, measure: Callable[[Atom], Value]) -> Value:
     return total
 
 
-def _atom(atom: Atom, measure: Callable[[Atom], Value]) -> Value:
+def _atom(atom: Atom, measure: Measure) -> Value:
     if not isinstance(atom, Call):
         return measure(atom)
     left, right = size_as_vector(atom.left, measure), size_as_vector(atom.right, measure)

@@ -60,6 +60,19 @@ class Range(TypedDict):
     max: int
 
 
+class PaddedSize(TypedDict):
+    input: str  # takes the true size, as int32[1]
+    holds: str  # the size that must fit into the capacity
+    capacity: int
+
+
+class PaddingNote(TypedDict):
+    dimensions: dict[str, PaddedSize]
+    inputs: dict[str, list[int | str]]  # the true shapes, by the model's names
+    outputs: dict[str, list[int | str]]
+    caches: dict[str, str]
+
+
 class Notes(TypedDict, total=False):
     """What the formats have no slot for. Other readers skip it: in text it is comments."""
 
@@ -70,6 +83,7 @@ class Notes(TypedDict, total=False):
     outputOrder: list[str]
     dimensions: dict[str, Range]
     constraints: list[str]
+    padding: PaddingNote
     weights: str  # within the graph's folder, where a search would not find it
     manifest: str
     digest: str  # of the weights

@@ -49,7 +49,9 @@ def print_graph(graph: Graph, store: Store | None = None, numbers: Numbers | Non
 
 def _whole(graph: Graph, store: Store | None, numbers: Numbers) -> str:
     printer = _Printer(store, numbers)
-    body = list(printer.statements(graph))
+    body = [*printer.statements(graph), *printer.padding(graph)]
+    if graph.padded:
+        body.append(f"padded {_whole(graph.padded, store, numbers)}")
     return _block(graph, [*_declarations(printer.sizes), *body])
 
 
@@ -113,6 +115,17 @@ class _Printer:
         for name, value in zip(graph.output_names, graph.end.operands, strict=False):
             renamed = "" if name and name == value.name else f" as {name!r}"
             yield f"output {self.label(value)}{renamed}"
+
+    def padding(self, graph: Graph) -> Iterator[str]:
+        if not (padding := graph.padding):
+            return
+        for x in padding.dimensions:
+            self.sizes += (n for n in (x.dimension.size, x.capacity) if isinstance(n, Expr))
+            held = f"pad {x.dimension} by {x.input!r} holding {x.extent} in {x.capacity}"
+            yield f"{held} of {list(x.choices)}" if x.choices else held
+        for kind, types in zip(("input", "output"), graph.true_types(), strict=True):
+            yield from (f"true {kind} {name!r}: {self.type(x)}" for name, x in types.items())
+        yield from (f"cache {past!r} = {present!r}" for past, present in padding.caches.items())
 
     def new_constants(self, node: Node) -> Iterator[str]:
         for value in node.operands:

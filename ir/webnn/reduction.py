@@ -76,12 +76,16 @@ def _mean(x: Array, **along: Any) -> Any:
 
 reduceL1 = _reduction("reduceL1", _reduced, lambda x, **along: np.abs(x).sum(**along))
 reduceL2 = _reduction("reduceL2", _reduced, lambda x, **along: np.sqrt((x * x).sum(**along)))
-reduceLogSum = _reduction("reduceLogSum", _reduced, lambda x, **along: np.log(x.sum(**along)))
+reduceLogSum = _reduction(
+    "reduceLogSum", _reduced, lambda x, **along: np.log(x.sum(**along)), traits=Trait.PARTIAL
+)
 reduceLogSumExp = _reduction("reduceLogSumExp", _reduced, _log_sum_exp)
 reduceMax = _reduction("reduceMax", _reduced, _max, maximum, Trait.SELECTION)
 reduceMean = _reduction("reduceMean", _reduced, _mean)
 reduceMin = _reduction("reduceMin", _reduced, _min, minimum, Trait.SELECTION)
-reduceProduct = _reduction("reduceProduct", _reduced, np.prod, mul, Trait.SIGN_BLIND)
+reduceProduct = _reduction(
+    "reduceProduct", _reduced, np.prod, mul, Trait.SIGN_BLIND | Trait.PARTIAL
+)
 reduceSum = _reduction("reduceSum", _reduced, np.sum, add, Trait.SIGN_BLIND)
 reduceSumSquare = _reduction("reduceSumSquare", _reduced, lambda x, **along: (x * x).sum(**along))
 

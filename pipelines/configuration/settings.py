@@ -23,7 +23,7 @@ SETTINGS = {key: Setting(x.type, x.metadata["help"]) for key, x in IN_PIPELINES.
     "calibration": Setting(str, IN_PIPELINES["calibration"].metadata["help"]),
     "emit": Setting(list[str], "the files to write, or just their suffixes"),
 }
-SIZES = Mapping[str, int], Mapping[str, Sequence[int]]
+SIZES = Mapping[str, int], Mapping[str, int | Sequence[int]], Mapping[str, Sequence[int]]
 
 
 def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:

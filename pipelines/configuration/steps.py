@@ -128,7 +128,16 @@ def _insert(stages: list[Stage], entry: Entry) -> list[Stage]:
         name = anchor.value
         raise anchor.error(f"{name} runs more than once. Pick {name}@1 to {name}@{len(chosen)}.")
     before, after = (new, []) if "before" in fields else ([], new)
-    return _replaced(stages, chosen, lambda step: [*before, step, *after], entry)
+    return _finishing_last(_replaced(stages, chosen, lambda x: [*before, x, *after], entry), new)
+
+
+def _finishing_last(stages: list[Stage], new: list[Stage]) -> list[Stage]:
+    """The stages, with the finishing passes moved behind the `new` ones."""
+    end = max((i + 1 for i, x in enumerate(stages) if any(x is y for y in new)), default=0)
+    if any(x.kind.is_finishing for x in steps_of(new)):
+        return stages
+    head = sorted(stages[:end], key=lambda x: isinstance(x, Step) and x.kind.is_finishing)
+    return head + stages[end:]
 
 
 def _selected(stages: Iterable[Stage], entry: Entry) -> list[Step]:

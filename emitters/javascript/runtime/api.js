@@ -3,12 +3,12 @@
 import { useContext } from "./context.js";
 import { build } from "./graph.js";
 import { checkedRun } from "./inputs.js";
-import { Model } from "./model.js";
 import { checkedDims } from "./sizes.js";
 import { WebnnBackend } from "./webnn.js";
 import { WeightsFile } from "./weights.js";
 
 /**
+ * @typedef {import("./model.js").Model} Model
  * @typedef {import("./webnn.js").WebnnOptions & import("./weights.js").WeightsOptions & {
  *   dims?: Dims
  * }} LoadOptions
@@ -26,9 +26,9 @@ const unlessAborted = (work, signal) =>
 /**
  * @param {ModelSpec} spec
  * @param {import("./weights.js").Files | null} files where the weights are, unless inline
- * @param {typeof Model} Kind
+ * @param {typeof import("./model.js").Model} Kind
  */
-export function apiFor(spec, files, Kind = Model) {
+export function apiFor(spec, files, Kind) {
   /**
    * Downloads the weights. Where the sizes are known, it builds their graph meanwhile.
    * @param {LoadOptions} options

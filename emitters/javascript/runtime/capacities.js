@@ -5,7 +5,9 @@ import { completedDims, problemWith } from "./sizes.js";
 const HEADROOM = 1.5; // of a size that has outgrown every graph
 const CACHE_STEP = 64;
 const LEAST_CACHE_ROOM = 192;
+const MOST_CACHE_ROOM = 512; // beyond it, empty slots cost more than a later build
 const FURTHEST_SEARCH = 512; // for a capacity that meets the model's constraints
+export const CHUNK = 64; // tokens of a prompt that `generate` feeds in one run
 const EXPECTED_TOKENS = 32; // after the first that is decoded
 
 /**
@@ -26,9 +28,9 @@ function rung(size) {
   return power > 2 && size <= power * 0.75 ? power * 0.75 : power;
 }
 
-/** @type {(extent: number, ahead?: number) => number} */
-function cacheCapacity(extent, ahead = Infinity) {
-  const room = Math.min(Math.max(LEAST_CACHE_ROOM, extent / 2), Math.max(ahead, CACHE_STEP));
+/** @param {number} extent */
+function cacheCapacity(extent) {
+  const room = Math.min(Math.max(LEAST_CACHE_ROOM, extent / 2), MOST_CACHE_ROOM);
   return Math.ceil((extent + room) / CACHE_STEP) * CACHE_STEP;
 }
 
@@ -124,7 +126,7 @@ export class Planner {
    * @returns {Plan}
    */
   roomier(built, request) {
-    const { dims, ahead } = request;
+    const { dims, textLength = 0 } = request;
     const exact = { isPadded: false, dims };
     const isLooping = this.#isLooping(request);
     if (!isLooping && !this.padding.some((x) => x.choices.length || this.#peakOf(x))) return exact;
@@ -135,10 +137,14 @@ export class Planner {
         const peak = this.#peakOf(x);
         return peak ? rung(peak * HEADROOM) : extent;
       }
-      if (!x.caches.length) return this.#grows(x, dims) ? rung(extent) : extent;
+      if (!x.caches.length) {
+        if (!this.#grows(x, dims)) return extent;
+        return textLength && extent > 1 ? CHUNK : rung(extent);
+      }
       // With the capacity of another graph, a cache passes between the two as it is.
-      const known = built.map((plan) => plan.dims[x.capacity]).filter((size) => size >= extent);
-      return known.length ? Math.min(...known) : cacheCapacity(extent, ahead);
+      const needed = Math.max(extent, textLength);
+      const known = built.map((plan) => plan.dims[x.capacity]).filter((size) => size >= needed);
+      return known.length ? Math.min(...known) : cacheCapacity(needed);
     };
     return this.#planWith(dims, capacity) ?? exact;
   }
@@ -192,13 +198,15 @@ export class Planner {
    * The plans between a run's own sizes and the graph that it runs in.
    * @type {(current: Plan, request: RunRequest) => Plan[]}
    */
-  #ladder(current, { dims, ahead }) {
+  #ladder(current, { dims, textLength = 0 }) {
     /** @type {Map<string, Plan>} */
     const plans = new Map();
     for (const room of [1, 1.4, 2, 2.8, 4, 8]) {
       const plan = this.#planWith(dims, (x) => {
         const extent = x.extent(dims);
-        const wanted = x.caches.length ? cacheCapacity(extent, ahead) : rung(extent * room);
+        const wanted = x.caches.length
+          ? cacheCapacity(Math.max(extent, textLength))
+          : rung(extent * room);
         const now = current.dims[x.capacity];
         return x.caches.length && now < 2 * wanted ? now : Math.min(now, wanted);
       });

@@ -47,7 +47,7 @@ export class Graphs {
    */
   async sessionFor(context, request) {
     const { planner } = this;
-    const isForGeneration = request.ahead !== undefined;
+    const isForGeneration = request.textLength !== undefined;
     const usable = this.#sessions.filter((x) => x.isForGeneration === isForGeneration);
     planner.see(request.dims);
     let session = planner.fitting(usable, request.dims);

@@ -144,8 +144,8 @@ interface RunRequest {
   dims: Dims;
   /** By the model's names. */
   keep: readonly string[];
-  /** Set by `generate`: the most slots that it may yet add to the caches. */
-  ahead?: number;
+  /** Set by `generate`: the tokens that the caches are known to need room for. */
+  textLength?: number;
 }
 /** Runs a model. It gets checked inputs, and one call at a time. */
 interface Backend {
@@ -161,7 +161,7 @@ interface Backend {
   keep(tensor: HostTensor): Promise<Kept>;
   read(tensor: Kept): Promise<HostTensor>;
   /** Cuts a kept tensor down to a shape, in place. */
-  shorten(tensor: Kept, shape: readonly number[]): void;
+  shortened(tensor: Kept, shape: readonly number[]): Kept;
   release(tensor: Kept): void;
   destroy(): void;
 }

@@ -145,9 +145,9 @@ export class WebnnBackend {
     return this.#tensors.read(copy).finally(() => copy.destroy());
   }
 
-  /** @type {Backend["shorten"]} */
-  shorten(tensor, shape) {
-    withShape(/** @type {MLTensor} */ (tensor), shape);
+  /** @type {Backend["shortened"]} */
+  shortened(tensor, shape) {
+    return withShape(/** @type {MLTensor} */ (tensor), shape);
   }
 
   /** @type {Backend["release"]} */

@@ -15,6 +15,7 @@ from webnn_graph.ir.decompositions.sizes import ramp, tensor_of_sizes
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.padding import padding_advice
 from webnn_graph.ir.sizes import Expr, dimensions_of, override_advice, simplify
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.legalize.base import graph_quirk
@@ -77,5 +78,6 @@ def _dynamic_options(node: Node) -> Replacement:
     raise Unsupported(
         f"graph files have no room for the size {sizes[0]} here.",
         override_advice(dimensions_of(sizes)),
+        padding_advice(dimensions_of(sizes)),
         Remedy("Or write a .js module, which can compute it."),
     )

@@ -13,6 +13,7 @@ from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, options_of
+from webnn_graph.ir.padding import padding_advice
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import (
     dimensions_of,
@@ -115,6 +116,7 @@ def _refuse(nodes: list[Node], resolver: Resolver) -> None:
     raise Unsupported(
         f"rustnn cannot work out these sizes:{listed(list(dict.fromkeys(lines)))}",
         override_advice(dimensions_of(blamed)),
+        padding_advice(dimensions_of(blamed)),
         Remedy("Or use {}, which can.", "target", "webnn"),
         nodes=nodes,
     )

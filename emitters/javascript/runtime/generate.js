@@ -1,0 +1,148 @@
+// A model that generates text. It looks after its own caches, masks and positions.
+
+import { product, typedArray } from "./arrays.js";
+import { CHUNK } from "./capacities.js";
+import { checkedInput, dimsOf, inputFor } from "./inputs.js";
+import { Model } from "./model.js";
+import { samplerFor } from "./sampling.js";
+import { checkedDims, completedDims, problemWith } from "./sizes.js";
+
+// A graph for chunks costs about as much to build as this many tokens take one by one.
+const WORTH_CHUNKS = 96;
+
+/**
+ * @typedef {import("./sampling.js").Sampling & {
+ *   maxTokens?: number, stopTokens?: Iterable<number | bigint>, signal?: AbortSignal,
+ *   inputs?: import("./inputs.js").Inputs
+ * }} GenerateOptions
+ * @typedef {{tokens: number[], caches: Map<string, Kept>}} Memory what has been read
+ */
+
+export class LanguageModel extends Model {
+  /** @type {Memory | undefined} of the latest generation */
+  #memory;
+  #promptTokens = 0;
+
+  get #ports() {
+    return /** @type {Generation} */ (this.spec.generation);
+  }
+
+  /**
+   * The tokens that follow `tokens`, up to a stop token or the end of the model's context.
+   * @param {Iterable<number | bigint>} tokens
+   * @param {GenerateOptions} options
+   */
+  async *generate(tokens, options = {}) {
+    const { maxTokens = Infinity, signal, inputs = {} } = options;
+    const text = Array.from(tokens, Number);
+    if (!text.length) throw new RangeError("The prompt has no tokens. Give at least one.");
+    const sample = samplerFor(options);
+    const stops = new Set(Array.from(options.stopTokens ?? [], Number));
+    const given = dimsOf(this.spec, inputs);
+    const dims = checkedDims(this.spec, this.#dims(given, text.length - 1, 1));
+    const further = this.#furtherInputs(inputs, dims);
+    const end = text.length + maxTokens;
+    const memory = this.#recall(further.size ? [] : text.slice(0, -1));
+    /** @type {Kept[]} */
+    const uploaded = [];
+    try {
+      for (const [name, input] of further) {
+        if (!("data" in input) || !input.data.length) continue;
+        further.set(name, (uploaded[uploaded.length] = await this.inTurn((x) => x.keep(input))));
+      }
+      const chunk = this.#chunkFor(text.length - memory.tokens.length);
+      while (text.length < end) {
+        signal?.throwIfAborted();
+        const past = memory.tokens.length;
+        const fresh = text.slice(past, past + chunk);
+        const sizes = this.#dims(given, past, fresh.length);
+        if (problemWith(this.spec, sizes)) return; // the context is full
+        const request = { dims: sizes, textLength: text.length };
+        const logits = await this.#read(fresh, memory, further, request);
+        if (memory.tokens.length < text.length) continue;
+        const token = sample(logits);
+        if (stops.has(token)) return;
+        text.push(token);
+        yield token;
+      }
+    } finally {
+      // Caches that depend on further inputs are of no use to another call.
+      const stale = further.size ? memory : this.#memory;
+      if (!further.size) this.#memory = memory;
+      this.release(...uploaded, ...(stale?.caches.values() ?? []));
+    }
+  }
+
+  /** @type {(given: Dims, past: number, count: number) => Dims} */
+  #dims(given, past, count) {
+    const free = this.spec.dimensions.filter((x) => !x.follows);
+    const ones = Object.fromEntries(free.map((x) => [x.name, 1])); // a batch of one
+    const counted = this.#ports.chunk ? { [this.#ports.chunk]: count } : {};
+    return completedDims(this.spec, { ...ones, ...given, ...counted, [this.#ports.past]: past });
+  }
+
+  /** @type {(inputs: import("./inputs.js").Inputs, dims: Dims) => Map<string, HostTensor | Kept>} */
+  #furtherInputs(inputs, dims) {
+    const { tokens, mask, positions, caches } = this.#ports;
+    const owned = [tokens, mask, ...positions, ...caches.map(([input]) => input)];
+    const ports = this.spec.ports(dims).inputs.filter((x) => !x.isUnread);
+    const others = ports.filter((port) => !owned.includes(port.onnxName));
+    return new Map(others.map((x) => [x.onnxName, checkedInput(x, inputFor(inputs, x))]));
+  }
+
+  /**
+   * Takes over the latest generation's caches, as far as they hold the start of `tokens`.
+   * @param {number[]} tokens
+   * @returns {Memory}
+   */
+  #recall(tokens) {
+    const memory = this.#memory ?? { tokens: [], caches: new Map() };
+    this.#memory = undefined;
+    const differing = memory.tokens.findIndex((token, i) => token !== tokens[i]);
+    if (differing >= 0) memory.tokens.length = differing;
+    return memory;
+  }
+
+  /** @param {number} count the tokens of a prompt that are yet to be read */
+  #chunkFor(count) {
+    const { chunk } = this.#ports;
+    const most = this.spec.dimensions.find((x) => x.name === chunk)?.max ?? 1;
+    this.#promptTokens += count;
+    const isFree = this.backend !== "webnn" || !this.spec.padded; // or no dearer than one by one
+    return isFree || this.#promptTokens > WORTH_CHUNKS ? Math.min(CHUNK, most) : 1;
+  }
+
+  /**
+   * Adds tokens to the caches, and gives the logits after the last.
+   * @param {number[]} fresh
+   * @param {Memory} memory
+   * @param {Map<string, HostTensor | Kept>} further
+   * @param {Omit<RunRequest, "keep">} request
+   */
+  async #read(fresh, memory, further, request) {
+    const { tokens, mask, positions, caches, logits, lastLogits } = this.#ports;
+    const past = memory.tokens.length;
+    const feeds = new Map(further);
+    const keep = caches.map(([, output]) => output);
+    const results = await this.inTurn((backend) => {
+      for (const { onnxName: name, dataType, shape } of this.spec.ports(request.dims).inputs) {
+        /** @param {unknown[]} values */
+        const feed = (values) =>
+          feeds.set(name, { dataType, shape, data: typedArray(dataType, values) });
+        const cache = past && memory.caches.get(name);
+        if (name === tokens) feed(fresh);
+        else if (name === mask) feed(Array(product(shape)).fill(1));
+        else if (positions.includes(name)) feed(fresh.map((_, i) => past + i));
+        else if (cache) feeds.set(name, backend.shortened(cache, shape));
+      }
+      return backend.run(feeds, { ...request, keep });
+    });
+    this.release(...memory.caches.values());
+    memory.caches = new Map(caches.map(([x, y]) => [x, /** @type {Kept} */ (results.get(y))]));
+    memory.tokens.push(...fresh);
+    const { data, shape } = /** @type {HostTensor} */ (
+      results.get(lastLogits ?? logits) ?? results.get(logits)
+    );
+    return /** @type {ArrayLike<number>} */ (data.subarray(-shape[shape.length - 1]));
+  }
+}

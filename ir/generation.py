@@ -1,0 +1,96 @@
+"""Recognizes a language model by its ports, so that a runtime can generate text with no glue."""
+
+from typing import NamedTuple
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.caches import find_caches
+from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
+from webnn_graph.ir.sizes import Dimension, Expr, Size, maximum, simplify
+from webnn_graph.ir.types import TensorType, is_float
+
+LAST_LOGITS = "logits of the last position"
+HEAD_DEPTH = 6  # the most operators that a head is searched for
+
+
+class CachePorts(NamedTuple):
+    input: str
+    output: str
+    axis: int
+
+
+class LanguageModel(NamedTuple):
+    """The names of the ports that a generation loop owns."""
+
+    tokens: str
+    mask: str | None
+    positions: list[str]
+    logits: str
+    caches: list[CachePorts]
+    past: str  # the dimension that is the caches' length
+    chunk: str | None  # that which is the number of new tokens; None where it is fixed at 1
+
+
+def language_model(graph: Graph) -> LanguageModel | None:
+    """None unless the graph takes tokens, appends to caches and gives logits."""
+    inputs, outputs = graph.true_types()
+    caches = _caches(graph, inputs, outputs)
+    if not caches:
+        return None
+    past = simplify(inputs[caches[0].input].shape[caches[0].axis])
+    total = simplify(outputs[caches[0].output].shape[caches[0].axis])
+    new = total - past
+    if not (past_name := _dimension_name(past)) or (new != 1 and not _dimension_name(new)):
+        return None
+
+    def ending_in(size: Size) -> list[str]:
+        vectors = {name: x.shape for name, x in inputs.items() if len(x.shape) in (1, 2)}
+        return [name for name, shape in vectors.items() if simplify(shape[-1]) == size]
+
+    # Tokens and their positions have one type and shape, so only their names tell them apart.
+    integers = [name for name in ending_in(new) if "int" in inputs[name].dtype]
+    positions = [name for name in integers if "pos" in name.lower()]
+    tokens = [name for name in integers if name not in positions]
+    tokens.sort(key=lambda name: ("input_ids" not in name, "type" in name or "mask" in name))
+    logits = [
+        name
+        for name, (dtype, shape) in outputs.items()
+        if is_float(dtype) and len(shape) in (2, 3) and isinstance(shape[-1], int)
+        if name not in (x.output for x in caches)
+    ]
+    if not (tokens and logits):
+        return None
+    mask = next(iter(ending_in(total)), None)
+    widest = max(logits, key=lambda name: int(outputs[name].shape[-1]))
+    return LanguageModel(
+        tokens[0], mask, positions, widest, caches, past_name, _dimension_name(new)
+    )
+
+
+def _caches(
+    graph: Graph, inputs: dict[str, TensorType], outputs: dict[str, TensorType]
+) -> list[CachePorts]:
+    if not graph.padding:
+        return [CachePorts(x.input.name, x.output, x.axis) for x in find_caches(graph)]
+    return [
+        CachePorts(past, present, axis)
+        for past, present in graph.padding.caches.items()
+        for axis, size in enumerate(inputs[past].shape)
+        if simplify(size) != simplify(outputs[present].shape[axis])
+    ]
+
+
+def _dimension_name(size: Size) -> str | None:
+    return size.name if isinstance(size, Expr) and isinstance(size.atom, Dimension) else None
+
+
+def at_last_position(logits: Value, depth: int = HEAD_DEPTH) -> Value:
+    """The last row of `[..., positions, vocabulary]`, taken before the head where possible."""
+    if logits.rank < 2 or (rows := logits.shape[-2]) == 1:
+        return logits
+    node = logits.producer
+    if node and depth and (node.op == "webnn.matmul" or has_trait(node, Trait.ELEMENTWISE)):
+        count = 1 if node.op == "webnn.matmul" else len(node.operands)
+        operands = [at_last_position(x, depth - 1) for x in node.operands[:count]]
+        return OPERATORS[node.op].results(*operands, *node.operands[count:], **node.attrs)[0]
+    return ops.take(logits, ops.constant([maximum(rows - 1, 0)], "int32"), -2)

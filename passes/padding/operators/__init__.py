@@ -1,0 +1,1 @@
+"""The padding rules, a file per family of operators."""

@@ -1,0 +1,77 @@
+"""Convolutions, pools and resampling, whose windows may reach into the padding."""
+
+from collections.abc import Iterator, Sequence
+
+from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.operator import named, options_of
+from webnn_graph.ir.sizes import Size
+from webnn_graph.passes.padding.capacities import Capacities
+from webnn_graph.passes.padding.layouts import (
+    Fill,
+    Padded,
+    capacity_of,
+    compacted,
+    fitted,
+    padded_factors,
+    plain_axis,
+)
+from webnn_graph.passes.padding.masks import is_tame, masked
+from webnn_graph.passes.padding.rules import again, beside_padding, pads
+
+
+def spatial_axes(node: Node) -> list[int]:
+    """The two axes that the node's windows slide along."""
+    options = options_of(node)
+    if node.op == "webnn.resample2d":
+        return list(options["axes"] or (2, 3))
+    layout = options.get("inputLayout") or options["layout"]
+    return [layout.index("h"), layout.index("w")]
+
+
+def _channels_and_filter(node: Node) -> Iterator[Size]:
+    x, *parameters = node.operands
+    yield x.shape[options_of(node)["inputLayout"].index("c")]
+    yield from (size for parameter in parameters for size in parameter.shape)
+
+
+@pads(*named("conv2d convTranspose2d"), exact_sizes=_channels_and_filter, keeps_copies=False)
+def convolution(capacities: Capacities, node: Node, x: Padded, *parameters: Padded) -> Padded:
+    """The padding stands for the convolution's own zeros, where a window reaches past the end."""
+    axes = spatial_axes(node)
+    for i in axes:
+        x = compacted(capacities, x, i)
+    ends = (node.attrs.get("padding") or [0] * 4)[1::2]
+    reaches_past = node.op == "webnn.convTranspose2d" or any(
+        end and padded_factors(x.axes[i]) for i, end in zip(axes, ends, strict=True)
+    )
+    # One slow mask on the first layer's few channels lets all later masks be cheap.
+    if reaches_past or not is_tame(x, axes):
+        x = masked(capacities, x, axes, 0)
+    return _slid(capacities, node, x, again(node, x, *parameters)[0], axes, Fill.FINITE)
+
+
+def _window(node: Node) -> Sequence[Size]:
+    window: Sequence[Size] = node.attrs.get("windowDimensions") or node.attrs.get("sizes") or ()
+    return () if node.op == "webnn.resample2d" else window
+
+
+@pads(
+    *named("averagePool2d l2Pool2d maxPool2d resample2d"), exact_sizes=_window, keeps_copies=False
+)
+def pool(capacities: Capacities, node: Node, x: Padded) -> Padded:
+    """By now no window that gives a true element reaches into the padding."""
+    axes = spatial_axes(node)
+    for i in axes:
+        x = compacted(capacities, x, i)
+    fill = Fill.FINITE if is_tame(x, axes) else Fill.ANYTHING
+    return _slid(capacities, node, x, again(node, x)[0], axes, fill)
+
+
+def _slid(
+    capacities: Capacities, node: Node, x: Padded, value: Value, axes: list[int], fill: Fill
+) -> Padded:
+    (result,) = beside_padding(capacities, x, [value])
+    for i in axes:
+        axis = plain_axis(capacities, node.output.shape[i], fill)
+        result = result.with_axis(i, fitted(result.value, i, capacity_of(axis)), axis)
+    return result

@@ -1,0 +1,173 @@
+"""Rebuilds a graph at its capacities, node by node."""
+
+from collections.abc import Iterator, Sequence
+
+from webnn_graph.ir import ops
+from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.errors import Error
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.padding import PaddedDimension, Padding
+from webnn_graph.ir.sizes import Dimension, Size, dimensions_of, simplify
+from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.types import FOUR_BIT_TYPES, TensorType
+from webnn_graph.passes.padding.capacities import Capacities
+from webnn_graph.passes.padding.layouts import (
+    Axis,
+    Fill,
+    Padded,
+    capacity_of,
+    padded_factors,
+    plain_axis,
+    relaid,
+    unbounded,
+)
+from webnn_graph.passes.padding.masks import with_copies
+from webnn_graph.passes.padding.preparing import prepare
+from webnn_graph.passes.padding.rules import RULES
+
+
+def obstacles(graph: Graph) -> dict[Dimension, str]:
+    """The dimensions that cannot be padded, each with the first reason."""
+    found: dict[Dimension, str] = {}
+    for node in graph:
+        sizes = RULES[node.op].exact_sizes(node) if node.op in RULES else _sizes_of(node)
+        for dimension in dimensions_of(sizes):
+            found.setdefault(dimension, f"{node} has no rule for padding it")
+    for value in *graph.inputs, *graph.end.operands:
+        for dimension in dimensions_of(value.shape) if value.dtype in FOUR_BIT_TYPES else ():
+            found.setdefault(dimension, f"{value.name!r} packs two elements into a byte")
+    return found
+
+
+def _sizes_of(node: Node) -> Iterator[Size]:
+    for value in *node.operands, *node.outputs:
+        yield from value.shape
+    for option in node.attrs.values():
+        yield from option if isinstance(option, list) else [option]
+
+
+def pad_graph(graph: Graph, dimensions: Sequence[PaddedDimension], caches: dict[str, str]) -> None:
+    """Give `graph` the capacities as its shapes, and an input for each true size."""
+    capacities = Capacities(dimensions)
+    padding = Padding(
+        list(dimensions),
+        inputs={x.name: x.shape for x in graph.inputs},
+        outputs={name: x.shape for name, x in graph.outputs.items()},
+        caches=caches,
+    )
+    prepare(graph, capacities.is_padded)
+    graph.erase_unused()
+    _Sweep(graph, capacities).run()
+    graph.erase_unused()
+    graph.padding = padding
+    rooms = dimensions_of(x.capacity for x in dimensions)
+    graph.inner_dimensions = [x for x in graph.inner_dimensions if x not in capacities.padded]
+    graph.inner_dimensions += [x for x in rooms if x not in graph.dimensions]
+
+
+class _Sweep:
+    def __init__(self, graph: Graph, capacities: Capacities) -> None:
+        self.graph, self.capacities = graph, capacities
+        self.wanted = _copies_wanted(graph, capacities)
+        self.padded: dict[Value, Padded] = {}  # only the values that change
+
+    def run(self) -> None:
+        graph, capacities = self.graph, self.capacities
+        nodes, inputs = list(graph), []
+        with Builder(graph.end.next) as builder:
+            builder.origin = ()
+            for old in graph.inputs:
+                new = old
+                if any(map(capacities.is_padded, old.shape)):
+                    axes = tuple(plain_axis(capacities, size) for size in old.shape)
+                    new = Value(TensorType(old.dtype, tuple(map(capacity_of, axes))), old.name)
+                    self._record(old, Padded(new, axes))
+                inputs.append(new)
+        for node in nodes:
+            try:
+                with Builder(node):
+                    self._rebuild(node)
+            except Error as error:
+                error.blame(node)
+                raise
+        with Builder(graph.end):
+            graph.set_outputs({name: self._as_output(x) for name, x in graph.outputs.items()})
+        graph.inputs = [*inputs, *capacities.inputs.values()]
+
+    def _rebuild(self, node: Node) -> None:
+        if not any(map(self.capacities.is_padded, _sizes_of(node))):
+            if any(x in self.padded or self._holds_padded_sizes(x) for x in node.operands):
+                node.set_inputs([x and self._operand(x).value for x in node.inputs])
+                for output in node.outputs:
+                    output.content = None
+            return
+        results: Padded | list[Padded]
+        if all(x.is_empty for x in node.outputs):
+            results = [self._nothing(x) for x in node.outputs]
+        else:
+            operands = (x and self._operand(x) for x in node.inputs)
+            results = RULES[node.op].build(self.capacities, node, *operands)
+        listed = [results] if isinstance(results, Padded) else results
+        for old, new in zip(node.outputs, listed, strict=True):
+            self._record(old, new)
+
+    def _nothing(self, old: Value) -> Padded:
+        axes = tuple(plain_axis(self.capacities, size) for size in old.shape)
+        return Padded(ops.full(list(map(capacity_of, axes)), 0, old.dtype), axes)
+
+    def _record(self, old: Value, new: Padded) -> None:
+        if new.value.dtype == "float16":  # it overflows too easily to count as finite
+            axes = (x if _has_zeros(x) else unbounded(x) for x in new.axes)
+            new = new._replace(axes=tuple(axes))
+        wanted = self.wanted.get(old, ())
+        unknown = [
+            i
+            for i, axis in enumerate(new.axes)
+            for x in padded_factors(axis)
+            if x.fill is Fill.ANYTHING and any(n // x.size * x.size == n for n in wanted)
+        ]
+        self.padded[old] = with_copies(self.capacities, new, unknown)
+
+    def _holds_padded_sizes(self, value: Value) -> bool:
+        content = value.content
+        if not (value.is_constant and content and content.is_symbolic):
+            return False
+        sizes = (x.numerator if isinstance(x, Ratio) else x for x in content.array().flat)
+        return any(map(self.capacities.is_padded, sizes))
+
+    def _operand(self, old: Value) -> Padded:
+        if old in self.padded:
+            return self.padded[old]
+        axes = tuple(plain_axis(self.capacities, size) for size in old.shape)
+        if old.content and self._holds_padded_sizes(old):
+            return self.padded.setdefault(old, Padded(self.capacities.as_data(old.content), axes))
+        return Padded(old, axes)
+
+    def _as_output(self, old: Value) -> Value:
+        x = self._operand(old)
+        for i, size in enumerate(old.shape):
+            x = relaid(self.capacities, x, i, plain_axis(self.capacities, size))
+        return x.value
+
+
+def _has_zeros(axis: Axis) -> bool:
+    return all(x.fill is Fill.ZEROS for x in axis)
+
+
+def _copies_wanted(graph: Graph, capacities: Capacities) -> dict[Value, frozenset[Size]]:
+    """The sizes along which a value reaches a softmax, or the inner axis of a product.
+
+    One gather where such a value starts fills its padding with copies, and copies stay copies
+    through every layer of a transformer. That spares each layer a slow mask.
+    """
+    wanted: dict[Value, frozenset[Size]] = {}
+    for node in reversed(graph):
+        sizes: frozenset[Size] = frozenset()
+        if node.op in RULES and RULES[node.op].keeps_copies:
+            sizes = sizes.union(*(wanted.get(x, ()) for x in node.outputs))
+        if node.op in ("webnn.softmax", "webnn.matmul"):
+            size = node.operands[0].shape[node.attrs.get("axis", -1)]
+            sizes |= {simplify(size)} if capacities.is_padded(size) else set()
+        for operand in node.operands if sizes else ():
+            wanted[operand] = wanted.get(operand, sizes) | sizes
+    return wanted
