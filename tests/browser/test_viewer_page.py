@@ -23,7 +23,8 @@ LAYER = """
     v{i} = ReduceMean<axes=[2]>(p{i})  e{i} = Add(v{i}, epsilon)  s{i} = Sqrt(e{i})
     x{next} = Div(c{i}, s{i})"""
 LOOP = """(float[2, 3] x, int64 trips) => (float[2, 3] y) {
-    [repeat] t = Loop(trips, , x) <body = b (int64 i, bool go, float[2, 3] state) => (bool again, float[2, 3] next) {
+    m = local.Mystery(x)
+    [repeat] t = Loop(trips, , m) <body = b (int64 i, bool go, float[2, 3] state) => (bool again, float[2, 3] next) {
         again = Identity(go)
         next = If(go) <
             then_branch = p () => (float[2, 3] u) { u = Softmax(state) },
@@ -33,7 +34,7 @@ LOOP = """(float[2, 3] x, int64 trips) => (float[2, 3] y) {
 
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
-    """The addresses of an encoder's steps, and of those of a refused Loop."""
+    """The addresses of an encoder's steps, and of those of a refused model with a Loop."""
     folder = tmp_path_factory.mktemp("viewer")
     weights = {f"up{i}": np.ones((8, 32), "f4") for i in range(LAYERS)}
     weights |= {f"down{i}": np.ones((32, 8), "f4") for i in range(LAYERS)}
@@ -174,10 +175,13 @@ def test_layers_fold_and_keys_walk_the_graph(page):
 
 def test_a_refusal_and_the_body_of_a_loop(page, pages):
     page.go(pages["loop"])
-    assert page.text("#refusal").startswith("Refused by check-static: onnx.Loop")
-    assert "Add --bind-input trips=VALUE." in page.text("#overview .remedy")
+    assert page.text("#refusal").startswith("Refused by check-static: local.Mystery")
+    assert "Cut the model before it with --outputs." in page.text("#overview .remedy")
     assert "2 INPUTS\nx\nfloat32[2, 3]\ntrips\nint64[]\n" in page.text("#overview")
     page.click("#overview .blocker button")
+    assert selected(page) == "local.Mystery m"
+    page.click("nav button", "import")
+    page.click("#node button", "onnx.Loop")
     assert selected(page) == "onnx.Loop t"
     assert "3 × parameter" in page.text("#node")  # noqa: RUF001
     assert "subgraph\nthen_branch\nonnx.If\nnext\nonnx.Loop" in find(page, "softmax")

@@ -1,8 +1,11 @@
 """Experts, linear attention and other parts of recent decoders, against ONNX Runtime."""
 
+import copy
+
 import numpy as np
 import onnx
 import pytest
+from onnx import numpy_helper
 
 import webnn_graph
 from support import pywebnn
@@ -322,3 +325,21 @@ def test_verify_allows_more_accuracy_than_the_model_asks_for(tmp_path):
     node = OneNode(MS + "MatMulNBits", *operands, K=64, N=8, block_size=32, accuracy_level=4)
     onnx.save(node.model, tmp_path / "m.onnx")
     assert main(["verify", str(tmp_path / "m.onnx"), "--tolerance", "1e-5"]) == 0
+
+
+@each("name", ["QMoE", "MatMulBnb4", "LinearAttention", "MRotaryEmbedding"])
+def test_in_float16(name):
+    """The oracle runs in float32, since ONNX Runtime's CPU has few of these kernels in float16."""
+    node, half = NODES[name], copy.deepcopy(NODES[name].model)
+    for x in half.graph.initializer:
+        if x.data_type == onnx.TensorProto.FLOAT:
+            x.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(x).astype("f2"), x.name))
+    for declared in (x.type.tensor_type for x in half.graph.input):
+        if declared.elem_type == onnx.TensorProto.FLOAT:
+            declared.elem_type = onnx.TensorProto.FLOAT16
+    inputs = {key: x.draw(np.random.default_rng(0), RUNS[1]) for key, x in node.inputs.items()}
+    rounded = {key: x.astype("f2") if x.dtype == "f4" else x for key, x in inputs.items()}
+    actual = webnn_graph.run(webnn_graph.convert(half, dynamic=True), rounded)
+    for key, wanted in reference(node.model, inputs).items():
+        assert actual[key].dtype == np.float16
+        assert abs(actual[key] - wanted).max() < 3e-3 * abs(wanted).max()

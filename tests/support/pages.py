@@ -3,15 +3,12 @@
 Playwright cannot drive a stock Firefox, so that one is spoken to in WebDriver BiDi.
 """
 
-import atexit
 import json
 import re
 import shutil
 import subprocess
 import tempfile
 from contextlib import ExitStack
-from functools import cache
-from itertools import count
 
 import pytest
 
@@ -92,37 +89,32 @@ class ChromiumPage(Page):
         self.page.close()
 
 
-@cache
-def _firefox():
-    """A function that sends one command to a Firefox of our own, and returns the result."""
-    from websockets.sync.client import connect
+class FirefoxPage(Page):
+    """The one tab of a Firefox of its own."""
 
-    endings = ExitStack()
-    atexit.register(endings.close)
-    profile = endings.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-    command = [FIREFOX, "--headless", "--profile", profile, "--remote-debugging-port=0"]
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    process = endings.enter_context(subprocess.Popen(command, **pipes, text=True))
-    endings.callback(process.terminate)
-    address = next(found[0] for line in process.stderr if (found := re.search(r"ws://\S+", line)))
-    socket, numbers = endings.enter_context(connect(f"{address}/session", proxy=None)), count()
+    def __init__(self):
+        from websockets.sync.client import connect
 
-    def send(method, **params):
-        socket.send(json.dumps({"id": next(numbers), "method": method, "params": params}))
-        answer = json.loads(socket.recv(timeout=120))
+        with ExitStack() as stack:
+            profile = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            command = [FIREFOX, "--headless", "--profile", profile, "--remote-debugging-port=0"]
+            pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+            process = stack.enter_context(subprocess.Popen(command, **pipes, text=True))
+            stack.callback(process.terminate)
+            address = next(x[0] for line in process.stderr if (x := re.search(r"ws://\S+", line)))
+            self._socket = stack.enter_context(connect(f"{address}/session", proxy=None))
+            self._call("session.new", capabilities={})
+            self._context = self._call("browsingContext.create", type="tab")["context"]
+            self.close = stack.pop_all().close
+
+    def _call(self, method, **params):
+        self._socket.send(json.dumps({"id": 0, "method": method, "params": params}))
+        answer = json.loads(self._socket.recv(timeout=120))
         assert answer["type"] == "success", answer
         return answer["result"]
 
-    send("session.new", capabilities={})
-    return send
-
-
-class FirefoxPage(Page):
-    def __init__(self):
-        self._context = _firefox()("browsingContext.create", type="tab")["context"]
-
     def _send(self, method, **params):
-        return _firefox()(method, context=self._context, **params)
+        return self._call(method, context=self._context, **params)
 
     def go(self, address):
         for url in "about:blank", address:
@@ -133,7 +125,7 @@ class FirefoxPage(Page):
 
     def _evaluate(self, script):
         target = {"context": self._context}
-        answer = _firefox()("script.evaluate", expression=script, target=target, awaitPromise=True)
+        answer = self._call("script.evaluate", expression=script, target=target, awaitPromise=True)
         assert answer["type"] == "success", answer
         return answer["result"]["value"]
 
@@ -150,9 +142,6 @@ class FirefoxPage(Page):
     def pinch(self, fixed, start, stop):
         strokes = [_stroke("touch", 0, fixed, fixed), _stroke("touch", 1, start, stop)]
         self._send("input.performActions", actions=strokes)
-
-    def close(self):
-        self._send("browsingContext.close")
 
 
 def _stroke(kind, number, start, stop):

@@ -94,6 +94,7 @@ function drawFrame(pen, { x, y, width, height }, zoom) {
 function fillOf(item) {
   const { op } = item.box;
   if (item.members.length) return "group";
+  if (op.startsWith("host.")) return "host";
   if (isNode(item)) return /^(webnn|core)\./.test(op) ? "webnn" : "onnx";
   return op === "input" || op === "output" ? op : "parameter";
 }
