@@ -30,7 +30,6 @@ def open_source(model: Any, pipeline: Pipeline) -> Source:
     if isinstance(model, Source):
         return model
     graph = read_model(model)
-    verify_port_names(graph)  # nothing has checked a graph that was built or edited by hand
     path, files = path_of(model), weight_files(graph)
     if pipeline.surgery:
         return Source(import_model(_after_surgery(model, pipeline)), path, files)
@@ -39,6 +38,12 @@ def open_source(model: Any, pipeline: Pipeline) -> Source:
 
 def read_model(model: Any) -> Graph:
     """A graph of one's own, from a path, printed IR, a `Graph`, or ONNX's or graphsurgeon's."""
+    graph = _read(model)
+    verify_port_names(graph)  # it may have been built or edited by hand
+    return graph
+
+
+def _read(model: Any) -> Graph:
     if isinstance(model, Source):
         return model.graph.clone()
     if isinstance(model, Graph):
