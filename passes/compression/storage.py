@@ -21,7 +21,8 @@ def is_learned(tensor: Tensor) -> bool:
     start = max(tensor.count - BAND // 8, 0) // 2
     middle = tensor.elements(start, min(start + BAND // 8, tensor.count))
     is_whole = middle.any() and (middle == np.rint(middle)).all()
-    return not is_whole and not 0.999 < np.abs(middle).max() <= 1
+    is_wave = 0.999 < np.abs(middle).max() <= 1 and np.abs(middle).mean() > 0.25
+    return not (is_whole or is_wave)
 
 
 def plan_storage(layer: Layer, dtype: str, block_size: int) -> Edit | None:
