@@ -14,7 +14,7 @@ from webnn_graph.ir.errors import Error, Option, Remedy
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
 from webnn_graph.neighbours import GRAPH_FILES, MODULES, Neighbours, usual_names
-from webnn_graph.passes.base import Context, Settings
+from webnn_graph.passes.base import Context, Runner, Settings
 from webnn_graph.pipelines.configuration.loading import load_pipeline
 from webnn_graph.pipelines.configuration.options import Given, Options, PathLike
 from webnn_graph.pipelines.configuration.settings import overlaid
@@ -33,6 +33,10 @@ from webnn_graph.sources import (
 
 MEGABYTE = 10**6
 MIN_SHARD_SIZE = 0.001
+PASS_OF_OPTION = {
+    **dict.fromkeys(("compress", "calibration", "max_error"), "compress"),
+    "float16_arithmetic": "float16-arithmetic",
+}
 TAKES_ANY_STAGE = (".ir", ".html", ".onnx")
 
 
@@ -75,6 +79,7 @@ class _Job:
         self.pipeline = pipeline_for(self.given, resumes=isinstance(model, Graph))
         piped = {key: x for key, x in self.pipeline.settings.items() if key != "emit"}
         self.options = Options(**overlaid(piped, self.given))
+        _check_passes_exist(self.options, self.pipeline)
         # Without surgery the model is read only once the run has been checked, and is not cloned.
         self.model = open_source(model, self.pipeline) if self.pipeline.surgery else model
         self.path = path_of(model)
@@ -107,7 +112,7 @@ class _Job:
         warnings: list[str] = []
         stages = for_module if self.options.stages is None else self.options.stages
         settings = replace(self.settings_for(graph, warnings), stages=stages or graph.is_program)
-        context = Context(settings, target, for_module, warnings=warnings)
+        context = Context(settings, target, for_module, warnings=warnings, runner=_runner)
         try:
             run_pipeline(self.pipeline, graph, context, self.observers, self.options.verify_each)
         except PassFailure as failure:
@@ -195,6 +200,22 @@ def _how_to_replay(replay: tuple[Path, Path] | None) -> str:
     ir, pipeline = map(str, replay)
     command = shlex.join(["webnn-graph", "opt", ir, "--pipeline", pipeline, "--debug"])
     return f"The IR before it is in {ir}. Replay it with:\n  {command}"
+
+
+def _check_passes_exist(options: Options, pipeline: Pipeline) -> None:
+    names = {step.name for step in pipeline.steps}
+    for keyword, name in PASS_OF_OPTION.items():
+        if getattr(options, keyword) and name not in names:
+            raise Error(
+                f"{Option(keyword)} needs the pass {name}, which {pipeline.name} lacks. "
+                "Add it after lower, or extend the default pipeline."
+            )
+
+
+def _runner(graph: Graph) -> Runner:
+    from webnn_graph.runtime import MLGraph
+
+    return MLGraph(graph).compute
 
 
 def pipeline_for(given: Given, resumes: bool = False) -> Pipeline:

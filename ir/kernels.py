@@ -108,6 +108,12 @@ def is_integer_layer(node: Node) -> bool:
     return has_form and is_bias_whole and before.dtype == codes.dtype == after.dtype
 
 
+def is_kernel_weight(node: Node) -> bool:
+    """Whether this is the `dequantizeLinear` of weights or a bias that only kernels read."""
+    is_weight = node.op == DEQUANTIZE and node.operands[0].is_constant
+    return is_weight and all(map(is_integer_layer, node.output.users))
+
+
 def is_expanded_at_load(node: Node, target: Target) -> bool:
     """Whether this turns stored weights into floats, which the module does once as it builds."""
     is_widening = node.op == "webnn.cast" and node.operands[0].dtype == "float16"
@@ -115,7 +121,7 @@ def is_expanded_at_load(node: Node, target: Target) -> bool:
         (node.op == DEQUANTIZE or (is_widening and node.output.dtype == "float32"))
         and "slow-quantized-weights" in target.quirks
         and all(x.is_constant for x in node.operands)
-        and not all(map(is_integer_layer, node.output.users))
+        and not is_kernel_weight(node)
     )
 
 

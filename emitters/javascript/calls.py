@@ -8,7 +8,7 @@ from webnn_graph.emitters.javascript.syntax import Code, listed, literal
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.kernels import is_expanded_at_load
+from webnn_graph.ir.kernels import is_expanded_at_load, is_kernel_weight
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import Tensor
@@ -73,6 +73,9 @@ class Calls:
             raise Unsupported(f"{node} is not WebNN. Run the pass `lower` before writing a module.")
         operator = OPERATORS[node.op]
         operands = [x and self._operand(x) for x in node.inputs]
+        if is_kernel_weight(node) and len(node.operands[0].users) > 1:
+            # Chromium ties one scale to a constant, and fuses nothing if another node reads it.
+            operands[0] = Code(self._constant(node.operands[0]))
         required = operator.required_operands
         arguments: list[object] = [operands] if operator.is_variadic else [*operands[:required]]
         arguments += [node.attrs[x] for x in operator.options if x not in operator.defaults]
