@@ -1,8 +1,11 @@
 """What the module and its declarations say about a graph's dimensions, inputs and outputs."""
 
+from collections.abc import Sequence
+
 from webnn_graph.emitters.javascript.syntax import Code, block, literal
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.narrowing import narrowing
 from webnn_graph.ir.sizes import Constraint, Dimension, simplify
 
@@ -16,10 +19,12 @@ ARRAY_TYPES = {
 
 
 def definitions(graph: Graph, names: FileNames) -> str:
-    bounds, overflow = narrowing(graph)
+    """Of a program they cover what its inputs decide. A size that depends on data is null."""
+    bounds, overflow = ({}, None) if graph.is_program else narrowing(graph)
 
     def port(value: Value, name: str, original: str) -> dict[str, object]:
-        entry = {"name": name, "onnxName": original, "dataType": value.dtype, "shape": value.shape}
+        shape = [None if depends_on_data(size) else size for size in value.shape]
+        entry = {"name": name, "onnxName": original, "dataType": value.dtype, "shape": shape}
         return entry | ({"int32Bound": bounds[value]} if value in bounds else {})
 
     inputs = [
@@ -27,10 +32,11 @@ def definitions(graph: Graph, names: FileNames) -> str:
         for x in graph.inputs
     ]
     outputs = [port(x, names.outputs[name], name) for name, x in graph.outputs.items()]
-    free_first = sorted(graph.dimensions, key=lambda x: x.solution is not None)
+    free_first = sorted(_given(graph), key=lambda x: x.solution is not None)
+    constraints = (x for x in graph.constraints if not depends_on_data(x.excess))
     return f"""\
-  dimensions: {block((_dimension(x, graph) for x in free_first), depth=2)},
-  constraints: (dims) => {block(map(_constraint, graph.constraints), depth=2)},
+  dimensions: {block((dimension_entry(x, graph.inputs) for x in free_first), depth=2)},
+  constraints: (dims) => {block(map(constraint_entry, constraints), depth=2)},
   needsInt64: {literal(overflow and str(overflow))},
   ports: (dims) => ({{
     inputs: {block(inputs, depth=3)},
@@ -38,10 +44,15 @@ def definitions(graph: Graph, names: FileNames) -> str:
   }}),"""
 
 
-def _dimension(dimension: Dimension, graph: Graph) -> dict[str, object]:
+def _given(graph: Graph) -> list[Dimension]:
+    return [x for x in graph.dimensions if x not in graph.inner_dimensions]
+
+
+def dimension_entry(dimension: Dimension, values: Sequence[Value]) -> dict[str, object]:
+    """A dimension, and the axes of these values that show it."""
     axes = [
         (index, axis)
-        for index, value in enumerate(graph.inputs)
+        for index, value in enumerate(values)
         for axis, size in enumerate(value.shape)
         if size == dimension.size
     ]
@@ -51,7 +62,8 @@ def _dimension(dimension: Dimension, graph: Graph) -> dict[str, object]:
     return entry
 
 
-def _constraint(constraint: Constraint) -> tuple[str, Code]:
+def constraint_entry(constraint: Constraint) -> tuple[str, Code]:
+    """Its text, and whether it holds for `dims`."""
     relation = "===" if constraint.is_equality else ">="
     return str(constraint), Code(f"{literal(constraint.excess)} {relation} 0")
 
@@ -65,7 +77,7 @@ def declarations(graph: Graph) -> str:
 
     members = {
         "Dims": [
-            f"{literal(x.name)}{optional(x.solution is not None)}: number" for x in graph.dimensions
+            f"{literal(x.name)}{optional(x.solution is not None)}: number" for x in _given(graph)
         ],
         "Inputs": [
             f"{literal(x.name)}{optional(x.is_empty or not x.users)}: Input" for x in graph.inputs

@@ -1,5 +1,6 @@
 """Puts a module together: the graph first, then the shared code from `runtime/`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from webnn_graph.emitters.bundling import bundled
@@ -7,7 +8,8 @@ from webnn_graph.emitters.javascript import interface
 from webnn_graph.emitters.javascript.calls import Calls, Store
 from webnn_graph.emitters.javascript.files import Files
 from webnn_graph.emitters.javascript.padding import generation_text, padding_members
-from webnn_graph.emitters.javascript.syntax import literal
+from webnn_graph.emitters.javascript.program import program_text, step_scripts
+from webnn_graph.emitters.javascript.syntax import Code, literal
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.generation import language_model
 from webnn_graph.ir.graph import Graph
@@ -18,20 +20,36 @@ HERE = Path(__file__).parent
 
 def model_text(graph: Graph, target: Target, store: Store) -> str:
     """The definition of `MODEL`. Writing it shows `store` each constant."""
-    members = _members(graph, target, store)
+    parts = graph.parts()
+    names = {part: Code(f"GRAPH_{i}" if i else "MODEL") for i, part in enumerate(parts)}
+    return "\n".join(_part_text(x, names, target, store) for x in _inner_first(graph))
+
+
+def _inner_first(graph: Graph) -> list[Graph]:
+    """The parts in the order in which they run, but each program after its graphs."""
+    held = (x for node in graph if node.is_host_step for x in node.subgraphs)
+    return [*(part for x in held for part in _inner_first(x)), graph]
+
+
+def _part_text(graph: Graph, names: Mapping[Graph, Code], target: Target, store: Store) -> str:
+    name = names[graph]
+    if graph.is_program:
+        members = f"{interface.definitions(graph, FileNames(graph))}\n{program_text(graph, names)}"
+    else:
+        members = _members(graph, target, store)
     if model := language_model(graph):
         members += f"\n  generation: {generation_text(graph, model)},"
     if not (padded := graph.padded):
-        return f"const MODEL = {{\n{members}\n}};\n"
+        return f"const {name} = {{\n{members}\n}};\n"
     return f"""\
-// The same model at capacities that `run` chooses. Its true sizes are inputs.
-const PADDED = {{
+// The same graph at capacities that `run` chooses. Its true sizes are inputs.
+const PADDED_{name} = {{
 {padding_members(padded)}
 {_members(padded, target, store)}
 }};
 
-const MODEL = {{
-  padded: PADDED,
+const {name} = {{
+  padded: PADDED_{name},
 {members}
 }};
 """
@@ -48,9 +66,11 @@ def _members(graph: Graph, target: Target, store: Store) -> str:
 
 def module_text(graph: Graph, target: Target, model: str, files: Files | None) -> str:
     """`model` is from `model_text`, and `files` says where `load()` finds its weights."""
-    scripts, kind = ["api.js", "model.js"], "Model"
+    scripts, kinds = ["api.js", "model.js"], "Model"
     if language_model(graph):
-        scripts, kind = [*scripts, "generate.js"], "LanguageModel"
+        scripts, kinds = [*scripts, "generate.js"], "LanguageModel"
+    if graph.is_program:
+        scripts, kinds = [*scripts, "program.js", *step_scripts(graph)], f"{kinds}, ProgramBackend"
     return f"""\
 // Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
 //
@@ -61,13 +81,14 @@ const FILES = {files.text(graph) if files else literal(None)};
 
 {model}
 {bundled(*(HERE / "runtime" / name for name in scripts))}
-export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {kind});
+export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {kinds});
 export {{ WeightsFile }};
 """
 
 
 def declarations_text(graph: Graph) -> str:
     shared = ["module.d.ts", *(["generate.d.ts"] if language_model(graph) else [])]
+    shared += ["noise.d.ts"] * any(node.op == "host.random" for node in graph.walk())
     return "\n".join(
         [interface.declarations(graph), *((HERE / x).read_text("utf-8") for x in shared)]
     )

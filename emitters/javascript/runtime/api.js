@@ -9,6 +9,7 @@ import { WeightsFile } from "./weights.js";
 
 /**
  * @typedef {import("./model.js").Model} Model
+ * @typedef {Awaited<ReturnType<typeof useContext>>} Lease
  * @typedef {import("./webnn.js").WebnnOptions & import("./weights.js").WeightsOptions & {
  *   dims?: Dims
  * }} LoadOptions
@@ -27,8 +28,21 @@ const unlessAborted = (work, signal) =>
  * @param {ModelSpec} spec
  * @param {import("./weights.js").Files | null} files where the weights are, unless inline
  * @param {typeof import("./model.js").Model} Kind
+ * @param {typeof import("./program.js").ProgramBackend} [Program] if the model has host steps
  */
-export function apiFor(spec, files, Kind) {
+export function apiFor(spec, files, Kind, Program) {
+  /** @type {(weights: WeightsFile | null, options: LoadOptions, lease: Lease) => Backend} */
+  function backendFor(weights, options, lease) {
+    if (!Program) return new WebnnBackend(spec, weights, options, lease);
+    // The stages share one budget, and borrow the context from the program.
+    const shared = { ...options, bytesEach: new Map() };
+    const loan = { context: lease.context, letGo() {} };
+    return new Program(
+      spec,
+      (x) => new WebnnBackend(x, weights, shared, x === spec ? lease : loan),
+    );
+  }
+
   /**
    * Downloads the weights. Where the sizes are known, it builds their graph meanwhile.
    * @param {LoadOptions} options
@@ -38,7 +52,7 @@ export function apiFor(spec, files, Kind) {
     let model, weights;
     try {
       weights = files && (await WeightsFile.of(files, options));
-      model = new Kind(spec, new WebnnBackend(spec, weights, options, lease), weights);
+      model = new Kind(spec, backendFor(weights, options, lease), weights);
       const canBuild = options.dims || !spec.dimensions.length;
       const work = Promise.all([weights?.downloaded(), canBuild && model.prepare(options.dims)]);
       await unlessAborted(work, options.signal);

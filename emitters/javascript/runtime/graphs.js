@@ -11,7 +11,9 @@ const IDLE_RUNS = 32; // after which a graph may make way for a tighter one
  * @typedef {import("./capacities.js").Built & {
  *   graph: import("./graph.js").BuiltGraph, isForGeneration: boolean, lastRun: number
  * }} Session
- * @typedef {import("./graph.js").BuildOptions & {maxGraphs?: number, maxBytes?: number}} Budget
+ * @typedef {import("./graph.js").BuildOptions & {
+ *   maxGraphs?: number, maxBytes?: number, bytesEach?: Map<Graphs, number>
+ * }} Budget
  */
 
 export class Graphs {
@@ -19,7 +21,8 @@ export class Graphs {
   #sessions = [];
   #runs = 0;
   #buildTime = 0;
-  #bytesEach = 0;
+  /** @type {Map<Graphs, number>} what one graph of each stage holds; all get the same room */
+  #bytesEach;
   built = 0;
 
   /**
@@ -31,13 +34,15 @@ export class Graphs {
     this.spec = spec;
     this.weights = weights;
     this.options = options;
+    this.#bytesEach = options.bytesEach ?? new Map();
     this.planner = new Planner(spec);
   }
 
   /** How many graphs may live at once. */
   get #room() {
     const { maxGraphs = MOST_GRAPHS, maxBytes = MOST_BYTES } = this.options;
-    return Math.max(1, Math.min(maxGraphs, Math.floor(maxBytes / (this.#bytesEach || 1))));
+    const bytes = [...this.#bytesEach.values()].reduce((a, b) => a + b, 0);
+    return Math.max(1, Math.min(maxGraphs, Math.floor(maxBytes / (bytes || 1))));
   }
 
   /**
@@ -80,7 +85,7 @@ export class Graphs {
     const graph = await build(context, spec, this.weights, plan.dims, this.options, without);
     // The least, as a build may have waited for the download.
     this.#buildTime = Math.min(this.#buildTime || Infinity, performance.now() - start);
-    this.#bytesEach = graph.constantBytes;
+    this.#bytesEach.set(this, graph.constantBytes);
     this.built++;
     const session = { ...plan, graph, isForGeneration, lastRun: this.#runs };
     this.#sessions.push(session);

@@ -63,9 +63,9 @@ export function checkedInput(port, input) {
  * The inputs by the model's names, and the sizes and outputs that a run asks for.
  * @param {GraphSpec} spec
  * @param {Inputs} inputs
- * @param {{dims?: Dims, keep?: readonly string[]}} options
+ * @param {Partial<RunRequest>} options
  */
-export function checkedRun(spec, inputs, { dims: given, keep = [] }) {
+export function checkedRun(spec, inputs, { dims: given, keep = [], seed, noise }) {
   const dims = checkedDims(spec, { ...dimsOf(spec, inputs), ...given });
   const ports = spec.ports(dims);
   const kept = keep.map((name) => {
@@ -81,5 +81,5 @@ export function checkedRun(spec, inputs, { dims: given, keep = [] }) {
     const isOptional = port.isUnread || port.shape.includes(0);
     if (input || !isOptional) feeds.set(port.onnxName, checkedInput(port, input));
   }
-  return { feeds, request: { dims, keep: kept } };
+  return { feeds, request: { dims, keep: kept, seed, noise } };
 }

@@ -2,7 +2,7 @@
 
 import { ARRAY_TYPES } from "./arrays.js";
 import { checkedRun } from "./inputs.js";
-import { checkedDims } from "./sizes.js";
+import { checkedDims, hasResults } from "./sizes.js";
 
 export class Model {
   #backend;
@@ -39,29 +39,25 @@ export class Model {
    */
   async prepare(given) {
     const dims = checkedDims(this.spec, given);
-    if (this.#hasResults(dims)) await this.inTurn((backend) => backend.prepare({ dims, keep: [] }));
+    if (hasResults(this.spec, dims))
+      await this.inTurn((backend) => backend.prepare({ dims, keep: [] }));
   }
 
   /**
    * The inputs are copied before this returns.
    * @param {import("./inputs.js").Inputs} inputs
-   * @param {{dims?: Dims, keep?: readonly string[]}} [options]
+   * @param {Partial<RunRequest>} [options]
    */
   async run(inputs, options = {}) {
     const { feeds, request } = checkedRun(this.spec, inputs, options);
     const results = await this.inTurn((backend) =>
-      this.#hasResults(request.dims) ? backend.run(feeds, request) : undefined,
+      hasResults(this.spec, request.dims) ? backend.run(feeds, request) : undefined,
     );
     /** @param {Port} port */
     const resultOf = ({ onnxName, dataType, shape }) =>
       results?.get(onnxName) ?? { dataType, shape, data: new ARRAY_TYPES[dataType](0) };
     const { outputs } = this.spec.ports(request.dims);
     return Object.fromEntries(outputs.map((port) => [port.onnxName, resultOf(port)]));
-  }
-
-  /** @param {Dims} dims */
-  #hasResults(dims) {
-    return this.spec.ports(dims).outputs.some((port) => !port.shape.includes(0));
   }
 
   /**

@@ -8,7 +8,7 @@ export const floorDiv = (a, b) => (b ? Math.floor(a / b) : 0);
 
 /**
  * Why the graph does not take these sizes, if it does not.
- * @type {(spec: GraphSpec, dims: Dims) => string | undefined}
+ * @type {(spec: Pick<GraphSpec, "dimensions" | "constraints">, dims: Dims) => string | undefined}
  */
 export function problemWith(spec, dims) {
   for (const { name, min, max } of spec.dimensions) {
@@ -37,6 +37,15 @@ export function completedDims(spec, given = {}) {
   }
   return dims;
 }
+
+/**
+ * Whether any output has elements, or may have.
+ * @type {(spec: GraphSpec, dims: Dims) => boolean}
+ */
+export const hasResults = (spec, dims) =>
+  spec
+    .ports(dims)
+    .outputs.some(({ shape }) => !shape.includes(0) || !shape.every(Number.isInteger));
 
 /** @type {(spec: GraphSpec, given?: Dims) => Dims} */
 export function checkedDims(spec, given) {

@@ -129,6 +129,34 @@ interface Generation {
 interface ModelSpec extends GraphSpec {
   padded?: PaddedSpec;
   generation?: Generation;
+  program?: Program;
+}
+
+/** Where a result is best left: read back, on the device as it is, or kept for the caller. */
+type Place = "host" | "device" | "keep";
+/** A value's name, or a constant. */
+type StepOperand = string | ((dims: Dims) => [DataType, number[], unknown[]]);
+/** `options` has those of the operator, and `places` for the results. */
+type HostStep = (
+  inputs: Tensor[],
+  options: any,
+  scope: import("./program.js").Scope,
+) => Promise<Tensor[]>;
+/** `dimensions` are those that it defines, by the axes of its outputs. */
+interface ProgramStep extends Pick<GraphSpec, "dimensions" | "constraints"> {
+  label: string;
+  run: HostStep;
+  /** If it only runs this graph. */
+  stage?: ModelSpec;
+  inputs: StepOperand[];
+  options(dims: Dims): object;
+  outputs: [string, Place][];
+  /** The values that no later step reads. */
+  last: string[];
+}
+interface Program {
+  steps: ProgramStep[];
+  results: StepOperand[];
 }
 
 // ---- Back ends
@@ -140,10 +168,18 @@ interface HostTensor extends Descriptor {
 interface Kept extends Descriptor {
   destroy(): void;
 }
+type Tensor = HostTensor | Kept;
+type Numbers = ArrayLike<number> | null | undefined;
 interface RunRequest {
   dims: Dims;
   /** By the model's names. */
   keep: readonly string[];
+  /** The outputs that go on to another stage, and so may stay on the device with their padding. */
+  pass?: readonly string[];
+  seed?: number;
+  noise?:
+    | Record<string, Numbers>
+    | ((name: string, distribution: string, shape: number[]) => Numbers | Promise<Numbers>);
   /** Set by `generate`: the tokens that the caches are known to need room for. */
   textLength?: number;
 }

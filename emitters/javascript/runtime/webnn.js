@@ -114,9 +114,10 @@ export class WebnnBackend {
   }
 
   /** @type {(tensor: MLTensor, port: Port, request: RunRequest) => Promise<HostTensor | Kept>} */
-  async #handOver(tensor, port, { keep }) {
+  async #handOver(tensor, port, { keep, pass }) {
     const isKept = keep.includes(port.onnxName) && !tensor.shape.includes(0);
-    if (!tensor.readable || (isKept && isSameShape(tensor.shape, port.shape))) {
+    const isPassed = pass?.includes(port.onnxName) && !tensor.shape.includes(0);
+    if (!tensor.readable || isPassed || (isKept && isSameShape(tensor.shape, port.shape))) {
       return this.#lend(tensor);
     }
     const result = isKept

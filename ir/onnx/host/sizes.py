@@ -22,12 +22,9 @@ FAR = 2**30 - 1  # beyond any axis, and the sum of two still fits int32
 # The place of the argument that holds sizes and nothing else.
 SIZE_ARGUMENTS = {
     "AffineGrid": 1,
-    "BlackmanWindow": 0,
     "CenterCropPad": 1,
     "Col2Im": 1,
     "ConstantOfShape": 0,
-    "HammingWindow": 0,
-    "HannWindow": 0,
     "MaxUnpool": 2,
     "OneHot": 1,
     "Split": 1,

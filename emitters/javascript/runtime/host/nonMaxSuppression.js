@@ -1,0 +1,53 @@
+// ONNX's NonMaxSuppression, rounded at each step as float32 is.
+
+import { ascending, indexTensor } from "./indices.js";
+
+const { fround } = Math;
+
+/** @typedef {{top: number, left: number, bottom: number, right: number, area: number}} Box */
+
+/** @type {(numbers: Float32Array, centered: boolean) => Box} */
+function boxOf([a, b, c, d], centered) {
+  const [top, left, bottom, right] = centered
+    ? [a - c / 2, b - d / 2, a + c / 2, b + d / 2].map(fround)
+    : [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
+  const area = fround(centered ? c * d : fround(bottom - top) * fround(right - left));
+  return { top, left, bottom, right, area };
+}
+
+/** @type {(a: Box, b: Box) => number} the intersection over the union */
+function overlapOf(a, b) {
+  const height = fround(Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top));
+  const width = fround(Math.min(a.right, b.right) - Math.max(a.left, b.left));
+  if (height <= 0 || width <= 0) return 0;
+  const shared = fround(height * width);
+  return fround(shared / fround(fround(a.area + b.area) - shared));
+}
+
+/** @type {HostStep} */
+export async function hostNonMaxSuppression(inputs, { centered }, scope) {
+  const tensors = await Promise.all(inputs.map((x) => scope.read(x)));
+  const [corners, scores] = tensors.map((x) => /** @type {Float32Array} */ (x.data));
+  const [most, overlap, least] = tensors.slice(2).map((x) => Number(x.data[0]));
+  const [batches, classes, count] = tensors[1].shape;
+  const rows = [];
+  for (let batch = 0; batch < batches; batch++) {
+    const boxes = Array.from({ length: count }, (_, i) => {
+      const start = 4 * (batch * count + i);
+      return boxOf(corners.subarray(start, start + 4), centered);
+    });
+    for (let kind = 0; kind < classes; kind++) {
+      const own = scores.subarray((batch * classes + kind) * count);
+      const candidates = [...boxes.keys()].filter((i) => least === undefined || own[i] > least);
+      /** @type {Box[]} */
+      const kept = [];
+      for (const i of candidates.sort((a, b) => ascending(own[b], own[a]))) {
+        if (kept.length >= most) break;
+        if (kept.some((box) => overlapOf(box, boxes[i]) > overlap)) continue;
+        kept.push(boxes[i]);
+        rows.push(batch, kind, i);
+      }
+    }
+  }
+  return [indexTensor(rows, [rows.length / 3, 3])];
+}

@@ -1,0 +1,32 @@
+// Random numbers, from the same generator as in Python: a hash of the seed, the draw and the place.
+
+import { product } from "../arrays.js";
+
+/** @param {number} x */
+function mixed(x) {
+  x = (x + 0x9e3779b9) | 0;
+  x = Math.imul(x ^ (x >>> 16), 0x85ebca6b);
+  x = Math.imul(x ^ (x >>> 13), 0xc2b2ae35);
+  return x ^ (x >>> 16);
+}
+
+/** @type {HostStep} */
+export async function hostRandom(_, { name, distribution, shape, seed }, { request }) {
+  const { noise } = request;
+  const draw = request.draws++;
+  const count = product(shape);
+  const given = await (typeof noise === "function"
+    ? noise(name, distribution, shape)
+    : new Map(Object.entries(noise ?? {})).get(name));
+  if (given) {
+    if (given.length === count)
+      return [{ dataType: "float32", shape, data: Float32Array.from(given) }];
+    throw new RangeError(`The noise "${name}" has ${given.length} numbers, not ${count}.`);
+  }
+  const key = mixed(mixed(request.seed ?? seed ?? Math.floor(Math.random() * 2 ** 32)) + draw);
+  const uniform = (/** @type {number} */ i) => (mixed(mixed(i) ^ key) >>> 8) / 2 ** 24;
+  const normal = (/** @type {number} */ i) =>
+    Math.sqrt(-2 * Math.log(1 - uniform(2 * i))) * Math.cos(2 * Math.PI * uniform(2 * i + 1));
+  const generate = distribution === "normal" ? normal : uniform;
+  return [{ dataType: "float32", shape, data: new Float32Array(count).map((_, i) => generate(i)) }];
+}
