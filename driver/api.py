@@ -26,7 +26,7 @@ def convert(model: Any, output: PathLike | None = None, **options: Any) -> Graph
     `onnx_graphsurgeon.Graph`. The suffix of `output` picks the format; without one, a pipeline's
     `emit` says what to write. `webnn_graph.conversion.Options` lists the options.
     """
-    conversion = convert_model(model, output, options, fallback=())
+    conversion = convert_model(model, output, options, default=())
     _warn(conversion, stacklevel=3)
     return conversion.graph
 

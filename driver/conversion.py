@@ -50,17 +50,18 @@ class Conversion(NamedTuple):
 
 
 def convert_model(
-    model: Any, output: PathLike | None, given: Given, fallback: Sequence[str] | None = None
+    model: Any, output: PathLike | None, given: Given, default: Sequence[str] | None = None
 ) -> Conversion:
-    """With no `output` this writes nothing, unless there is a `fallback`: then it writes what the
+    """With no `output` this writes nothing, unless there is a `default`: then it writes what the
     pipeline lists under `emit`, or else that. Files for different targets are compiled apart.
     """
     with os_errors_as_refusals(), without_garbage_collection():
         job = _Job(model, given)
-        names = [] if fallback is None else job.pipeline.settings.get("emit", fallback)
+        names = [] if default is None else job.pipeline.settings.get("emit", default)
         paths = [Path(output)] if output is not None else list(map(job.destination, names))
         paths.sort(key=lambda path: path.suffix.lower() not in GRAPH_FILES)  # they get the stem
         _check_shard_size(job.options, paths)
+        _check_fallback(job.options, paths)
         targets = list(map(job.target_for, paths)) or [job.target_for(None)]
         compiled = {target: job.compile(*target) for target in dict.fromkeys(targets)}
         with Staging(job.sources) as files:
@@ -177,6 +178,7 @@ class _Job:
             target=conversion.context.target,
             files=files,
             shard_bytes=round(shard_size * MEGABYTE) if shard_size else None,
+            fallback=options.fallback,
         )
         EMITTERS[suffix].emit(conversion.graph, output)
 
@@ -191,6 +193,14 @@ def _check_shard_size(options: Options, paths: Sequence[Path]) -> None:
         raise Error(
             f"{option} cuts a module's weights file, and this conversion writes none.",
             Remedy("Leave it out, or write a .js file whose weights are not inline."),
+        )
+
+
+def _check_fallback(options: Options, paths: Sequence[Path]) -> None:
+    if options.fallback and paths and not any(x.suffix.lower() in MODULES for x in paths):
+        raise Error(
+            f"{Option('fallback')} is for a module, and this conversion writes none.",
+            Remedy("Leave it out, or write a .js file."),
         )
 
 

@@ -20,6 +20,7 @@ class Output(NamedTuple):
     target: Target
     files: Staging
     shard_bytes: int | None = None  # the most that one file of a module's weights may hold
+    fallback: bool = False  # whether a module also gets its graphs as ONNX
 
 
 Emit = Callable[[Graph, Output], None]

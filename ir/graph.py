@@ -236,6 +236,7 @@ class Graph:
         self.is_closed = False
         self.padding: Padding | None = None  # if its shapes are capacities
         self.padded: Graph | None = None  # a padded twin, which a module builds for mixed sizes
+        self.fallback: Graph | None = None  # a copy that is not legalized, for ONNX Runtime Web
         self.opsets: dict[str, int] = {}  # by the prefix of `Node.op`
         self.metadata: dict[str, str] = {}
         # Only to be shown: where the model was read from, and what it claims its outputs are.

@@ -9,6 +9,8 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.tensors import DerivedTensor, Tensor, pack_nibbles, unpack_nibbles
 from webnn_graph.ir.types import Array
 
+SIGN_BITS = np.uint8(0x88)  # flipping them subtracts 8 from both halves of a byte
+
 
 class NibbleTensor(Tensor):
     """The halves of a uint8 tensor's bytes. Writing it copies them without unpacking."""

@@ -37,9 +37,9 @@ def _verify_body(graph: Graph, outer: set[Value]) -> None:
             _verify_body(subgraph, set() if subgraph.is_closed else defined)
         defined.update(node.outputs)
     verify_padding(graph)
-    if graph.padded:
-        with tentatively(graph.padded.dimensions):
-            verify(graph.padded)
+    for twin in filter(None, [graph.padded, graph.fallback]):
+        with tentatively(twin.dimensions):
+            verify(twin)
 
 
 def verify_padding(graph: Graph) -> None:

@@ -32,6 +32,7 @@ class Settings:
     bind_inputs: Mapping[str, Any] = option({}, "make an input a constant", "NAME=VALUE")
     outputs: Sequence[str] = option((), "cut the model at these values", "NAME,...")
     stages: bool | None = option(None, "allow several graphs with host steps; .js does by default")
+    fallback: bool = option(False, "let a module run on ONNX Runtime Web where WebNN cannot")
 
     compress: str | None = option(None, "store the weights in this type", "float16|int8|int4")
     calibration: Any = option(

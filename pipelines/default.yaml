@@ -17,5 +17,6 @@ passes:
   - integer-kernels
   - split-stages
   - pad-dimensions
+  - add-fallback
   - legalize
   - eliminate-dead-code

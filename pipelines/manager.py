@@ -128,6 +128,8 @@ def _run(step: Step, graph: Graph, context: Context, done: Sequence[Step]) -> No
 
 
 def _run_on(part: Graph, step: Step, context: Context) -> object:
+    if "legal" not in (*step.kind.provides, *step.kind.preserves):
+        part.padded = part.fallback = None  # they could not follow its edits
     if part.padded:
         part.padded = _twin_after(part.padded, step, context)
     with nullcontext() if step.is_stock else following_renames(part):
@@ -135,9 +137,7 @@ def _run_on(part: Graph, step: Step, context: Context) -> object:
 
 
 def _twin_after(twin: Graph, step: Step, context: Context) -> Graph | None:
-    """A padded twin is legalized with its graph. It could not follow any other edit of that."""
-    if "legal" not in (*step.kind.provides, *step.kind.preserves):
-        return None
+    """A padded twin is legalized with its graph."""
     try:
         step.kind(**step.options).run(twin, context)
     except Error as error:

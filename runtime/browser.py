@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "WEBNN_GRAPH_BROWSER"
 COMMANDS = "chromium", "chromium-browser", "google-chrome", "microsoft-edge"
-FLAGS = ["--enable-features=WebMachineLearningNeuralNetwork"]
+FEATURE = "WebMachineLearningNeuralNetwork"
 RUNNER = Path(__file__).with_name("browser_runner.js")
 CHOOSE_ANOTHER = Remedy("Name a Chromium of version 147 or later with {}.", "browser", "PATH")
 
@@ -77,9 +77,15 @@ class _Server(ThreadingHTTPServer):
 
 
 class Browser:
-    """A headless Chromium: `executable`, or that in WEBNN_GRAPH_BROWSER, or one on the PATH."""
+    """A headless Chromium: `executable`, or that in WEBNN_GRAPH_BROWSER, or one on the PATH.
 
-    def __init__(self, executable: str | os.PathLike[str] | None = None) -> None:
+    Without `webnn` it is the browser of a visitor who has not switched that on.
+    """
+
+    def __init__(
+        self, executable: str | os.PathLike[str] | None = None, webnn: bool = True
+    ) -> None:
+        self._flags = [f"--{'enable' if webnn else 'disable'}-features={FEATURE}"]
         named = executable or os.environ.get(VARIABLE)
         found = next(filter(None, map(shutil.which, [named] if named else COMMANDS)), None)
         if not found:
@@ -108,7 +114,7 @@ class Browser:
 
         try:
             self._browser = self._browser or self._launcher.launch(
-                executable_path=self._executable, args=FLAGS
+                executable_path=self._executable, args=self._flags
             )
         except Error as error:
             cause = f"{self._executable} did not start: {error.message.splitlines()[0]}."

@@ -11,15 +11,16 @@ import onnxruntime
 
 from webnn_graph.emitters.onnx.idioms import INTEGER_IDIOMS
 from webnn_graph.emitters.onnx.model import Model, build_model
+from webnn_graph.emitters.onnx.optimizers import unsound_optimizers
 from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
 from webnn_graph.emitters.onnx.saving import external_tensor
 from webnn_graph.emitters.weights import ALIGNMENT, lay_out, length_of
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, numpy_type
+from webnn_graph.passes.optimize import fused
 from webnn_graph.runtime.arrays import native_type
 from webnn_graph.runtime.errors import BackendError, BackendUnavailable
 from webnn_graph.runtime.executable import CPU, Arrays, Executable, Sizes
-from webnn_graph.runtime.fusions import fused, unsound_optimizers
 
 WEIGHTS = "weights"  # the name under which a model refers to its weights in memory
 FATAL_ONLY = 4  # failures arrive as exceptions, and need no second copy on stderr

@@ -29,12 +29,18 @@ def emit_module(graph: Graph, output: Output) -> None:
         return (keys[tensor],)
 
     path, model, files = output.path, model_text(graph, output.target, store), None
+    offsets, fallbacks = {}, None
     if not output.inline_weights:
         weights = write_weights(stored, output)
         files = Files(path, weights.files, output.manifest, weights.digest)
-    output.files.write_text(path, module_text(graph, output.target, model, files))
+        offsets = {x: weights.entries[key]["byteOffset"] for key, x in stored.items()}
+    if output.fallback:
+        from webnn_graph.emitters.javascript.fallback import write_fallbacks
+
+        fallbacks = write_fallbacks(graph, offsets, output)
+    output.files.write_text(path, module_text(graph, output.target, model, files, fallbacks))
     declarations = path.with_suffix(".d.mts" if path.suffix == ".mjs" else ".d.ts")
-    output.files.write_text(declarations, declarations_text(graph))
+    output.files.write_text(declarations, declarations_text(graph, output.fallback))
 
 
 def _firsts_among_parts(graph: Graph) -> dict[Tensor, Tensor]:

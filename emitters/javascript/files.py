@@ -21,13 +21,13 @@ class Files(NamedTuple):
     digest: str | None
 
     def text(self, graph: Graph) -> str:
-        """The value of `FILES`. Bundlers find the files by the literal form of its URLs."""
-        weights = list(map(self._url, self.weights))
+        """The value of `FILES`."""
+        weights = [url_of(x, self.module) for x in self.weights]
         members = {
             "name": self._name(graph),
             "digest": self.digest,
             "weights": weights if len(weights) > 1 else weights[0],
-            "manifest": self._url(self.manifest),
+            "manifest": url_of(self.manifest, self.module),
         }
         lines = (f"  {key}: {literal(x)},\n" for key, x in members.items() if x)
         return f"{{\n{''.join(lines)}}}"
@@ -37,7 +37,9 @@ class Files(NamedTuple):
         parts = self.module.name, graph.name, [x.name for x in graph.inputs], graph.output_names
         return sha256(ascii(parts).encode()).hexdigest()[:16]
 
-    def _url(self, path: Path) -> Code:
-        relative = Path(os.path.relpath(path, self.module.parent)).as_posix()
-        escaped = MISREAD.sub(lambda match: quote(match[0]), relative)
-        return Code(f'new URL("./{escaped}", import.meta.url)')
+
+def url_of(path: Path, module: Path) -> Code:
+    """How a module names a file. Bundlers find the file by this literal form."""
+    relative = Path(os.path.relpath(path, module.parent)).as_posix()
+    escaped = MISREAD.sub(lambda match: quote(match[0]), relative)
+    return Code(f'new URL("./{escaped}", import.meta.url)')

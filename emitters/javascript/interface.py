@@ -84,7 +84,8 @@ def declarations(graph: Graph) -> str:
         ]
         + [f"{literal(name)}?: Input" for name in graph.removed_inputs],
         "Outputs": [
-            f"{literal(name)}: Output<{array_type(x)}>" for name, x in graph.outputs.items()
+            f"{literal(name)}: Output<{array_type(x)}, {literal(x.dtype)}>"
+            for name, x in graph.outputs.items()
         ],
     }
     return "".join(map(_interface, members, members.values()))

@@ -15,11 +15,20 @@ export type Input =
   | { data: Elements; dims: readonly number[] }
   | Elements
   | MLTensor;
-export interface Output<Data> {
-  dataType: string;
+export interface Output<Data, Type extends string = string> {
+  dataType: Type;
   shape: number[];
   data: Data;
 }
+
+/** An output that stays with the back end. On WebNN it is an `MLTensor`. */
+export type Kept<Result extends Output<unknown> = Output<Elements>> = MLTensor & {
+  readonly dataType: Result["dataType"];
+  /** Its true shape, without padding. */
+  readonly shape: readonly number[];
+  /** Only in the types: what `read` gives. */
+  readonly "~read"?: Result;
+};
 
 export interface Port {
   /** The name in the MLGraph. */
@@ -64,13 +73,15 @@ export interface LoadOptions extends DownloadOptions, BuildOptions {
   /** How many bytes of weights those graphs may hold in all; 1.25 GiB by default. */
   maxBytes?: number;
 }
-export interface RunOptions<Kept> {
+export interface RunOptions<Names> {
   /** Sizes that the inputs' shapes do not give. */
   dims?: Partial<Dims>;
   /** Outputs to leave on the device. */
-  keep?: readonly Kept[];
+  keep?: readonly Names[];
 }
-export type Results<Kept extends keyof Outputs> = Omit<Outputs, Kept> & Record<Kept, MLTensor>;
+export type Results<Names extends keyof Outputs> = Omit<Outputs, Names> & {
+  [Name in Names]: Kept<Outputs[Name]>;
+};
 
 export class WeightsFile {
   constructor(buffer: ArrayBuffer, manifest: object);
@@ -92,7 +103,9 @@ export class WeightsFile {
 }
 
 export interface Model {
-  readonly backend: string;
+  /** With a fallback, a `run` may change it. */
+  readonly backend: "webnn" | "webgpu" | "wasm";
+  /** A fallback has none. */
   readonly context: MLContext;
   readonly weights: WeightsFile | null;
   readonly graphsBuilt: number;
@@ -100,6 +113,7 @@ export interface Model {
   /** Builds the graph for these sizes ahead of its first run. */
   prepare(dims?: Dims): Promise<void>;
   /** The elements of a kept output. */
+  read<Result extends Output<unknown>>(tensor: Kept<Result>): Promise<Result>;
   read(tensor: MLTensor): Promise<Output<Elements>>;
   /** Hands back outputs that were kept on the device, for later runs to write to. */
   release(...tensors: MLTensor[]): Promise<void>;
@@ -120,7 +134,7 @@ export function buildGraph(
 
 export function load(options?: LoadOptions): Promise<Model>;
 
-export function run<Kept extends keyof Outputs = never>(
+export function run<Names extends keyof Outputs = never>(
   inputs: Inputs,
-  options?: RunOptions<Kept>,
-): Promise<Results<Kept>>;
+  options?: RunOptions<Names>,
+): Promise<Results<Names>>;

@@ -20,9 +20,13 @@ HERE = Path(__file__).parent
 
 def model_text(graph: Graph, target: Target, store: Store) -> str:
     """The definition of `MODEL`. Writing it shows `store` each constant."""
-    parts = graph.parts()
-    names = {part: Code(f"GRAPH_{i}" if i else "MODEL") for i, part in enumerate(parts)}
+    names = spec_names(graph)
     return "\n".join(_part_text(x, names, target, store) for x in _inner_first(graph))
+
+
+def spec_names(graph: Graph) -> dict[Graph, Code]:
+    """What the module calls each part of the graph."""
+    return {part: Code(f"GRAPH_{i}" if i else "MODEL") for i, part in enumerate(graph.parts())}
 
 
 def _inner_first(graph: Graph) -> list[Graph]:
@@ -64,13 +68,25 @@ def _members(graph: Graph, target: Target, store: Store) -> str:
 {Calls(names, target, store).body(graph)}  }},"""
 
 
-def module_text(graph: Graph, target: Target, model: str, files: Files | None) -> str:
-    """`model` is from `model_text`, and `files` says where `load()` finds its weights."""
-    scripts, kinds = ["api.js", "model.js"], "Model"
+def module_text(
+    graph: Graph, target: Target, model: str, files: Files | None, fallbacks: str | None = None
+) -> str:
+    """`model` is from `model_text`, and `fallbacks` from `write_fallbacks`.
+
+    `files` says where `load()` finds the weights.
+    """
+    scripts, kinds = ["api.js", "model.js"], {"Kind": "Model"}
     if language_model(graph):
-        scripts, kinds = [*scripts, "generate.js"], "LanguageModel"
+        scripts.append("generate.js")
+        kinds["Kind"] = "LanguageModel"
     if graph.is_program:
-        scripts, kinds = [*scripts, "program.js", *step_scripts(graph)], f"{kinds}, ProgramBackend"
+        scripts += ["program.js", *step_scripts(graph)]
+        kinds["Program"] = "ProgramBackend"
+    if fallbacks:
+        model += f"\nconst ONNX_GRAPHS = {fallbacks};\n"
+        scripts.append("fallback.js")
+        kinds |= {"Fallback": "FallbackBackend", "onnxGraphs": "ONNX_GRAPHS"}
+    parts = literal({key: Code(x) for key, x in kinds.items()})
     return f"""\
 // Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
 //
@@ -81,13 +97,14 @@ const FILES = {files.text(graph) if files else literal(None)};
 
 {model}
 {bundled(*(HERE / "runtime" / name for name in scripts))}
-export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {kinds});
+export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {parts});
 export {{ WeightsFile }};
 """
 
 
-def declarations_text(graph: Graph) -> str:
+def declarations_text(graph: Graph, has_fallback: bool) -> str:
     shared = ["module.d.ts", *(["generate.d.ts"] if language_model(graph) else [])]
+    shared += ["fallback.d.ts"] * has_fallback
     shared += ["noise.d.ts"] * any(node.op == "host.random" for node in graph.walk())
     return "\n".join(
         [interface.declarations(graph), *((HERE / x).read_text("utf-8") for x in shared)]

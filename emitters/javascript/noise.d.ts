@@ -1,5 +1,5 @@
 type Numbers = ArrayLike<number> | null | undefined;
-export interface RunOptions<Kept> {
+export interface RunOptions<Names> {
   /** Makes the random operators repeat their numbers. */
   seed?: number;
   /**

@@ -123,6 +123,8 @@ class _Reader:
                 graph.aliases[text_of(parts[0])] = text_of(parts[1])
             case "padded":
                 graph.padded = self.closed_graph(parts[0])
+            case "fallback":
+                graph.fallback = self.closed_graph(parts[0])
             case "pad" | "true_input" | "true_output" | "cache":
                 graph.padding = graph.padding or Padding([], {}, {}, {})
                 self.padding(graph.padding, syntax.data, *parts)

@@ -52,6 +52,8 @@ def _whole(graph: Graph, store: Store | None, numbers: Numbers) -> str:
     body = [*printer.statements(graph), *printer.padding(graph)]
     if graph.padded:
         body.append(f"padded {_whole(graph.padded, store, numbers)}")
+    if graph.fallback:
+        body.append(f"fallback {_whole(graph.fallback, store, numbers)}")
     return _block(graph, [*_declarations(printer.sizes), *body])
 
 

@@ -2,6 +2,7 @@
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
+from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
 from webnn_graph.passes.optimize import algebra, fusions, heads, layout, weights
 from webnn_graph.passes.rewriting import apply_rewrites, rewrites_in
 
@@ -65,3 +66,13 @@ class ShareHeads(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         apply_rewrites(graph, rewrites_in(heads))
+
+
+def fused(graph: Graph) -> Graph:
+    """A copy for ONNX Runtime, with one operator for each normalization and activation."""
+    copy = graph.clone()
+    copy.padded = copy.fallback = None
+    remove_size_check(copy)  # whoever runs it checks the sizes
+    for step in Simplify(), FuseOperators():
+        step.run(copy, Context())
+    return copy

@@ -11,6 +11,7 @@ from webnn_graph.runtime.browser import VARIABLE, Browser, BrowserError, encode
 __all__ = [
     "VARIABLE",
     "BrowserError",
+    "browser_without_webnn",
     "encode",
     "needs_browser",
     "run_in_browser",
@@ -25,6 +26,13 @@ needs_browser = pytest.mark.skipif(
 @cache
 def shared_browser():
     browser = Browser()
+    atexit.register(browser.close)
+    return browser
+
+
+@cache
+def browser_without_webnn():
+    browser = Browser(webnn=False)
     atexit.register(browser.close)
     return browser
 

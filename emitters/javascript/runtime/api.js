@@ -10,9 +10,9 @@ import { WeightsFile } from "./weights.js";
 /**
  * @typedef {import("./model.js").Model} Model
  * @typedef {Awaited<ReturnType<typeof useContext>>} Lease
- * @typedef {import("./webnn.js").WebnnOptions & import("./weights.js").WeightsOptions & {
- *   dims?: Dims
- * }} LoadOptions
+ * @typedef {import("./webnn.js").WebnnOptions & import("./weights.js").WeightsOptions &
+ *   import("./fallback.js").FallbackOptions & {dims?: Dims}
+ * } LoadOptions
  */
 
 /** @type {(work: Promise<unknown>, signal?: AbortSignal) => Promise<unknown>} */
@@ -27,20 +27,22 @@ const unlessAborted = (work, signal) =>
 /**
  * @param {ModelSpec} spec
  * @param {import("./weights.js").Files | null} files where the weights are, unless inline
- * @param {typeof import("./model.js").Model} Kind
- * @param {typeof import("./program.js").ProgramBackend} [Program] if the model has host steps
+ * @param {object} parts those that only some modules hold
+ * @param {typeof import("./model.js").Model} parts.Kind
+ * @param {typeof import("./program.js").ProgramBackend} [parts.Program] if it has host steps
+ * @param {typeof import("./fallback.js").FallbackBackend} [parts.Fallback]
+ * @param {import("./onnx.js").OnnxGraph[]} [parts.onnxGraphs]
  */
-export function apiFor(spec, files, Kind, Program) {
+export function apiFor(spec, files, { Kind, Program, Fallback, onnxGraphs = [] }) {
+  /** @type {import("./fallback.js").Assemble} */
+  const assemble = (backendOf) => (Program ? new Program(spec, backendOf) : backendOf(spec));
+
   /** @type {(weights: WeightsFile | null, options: LoadOptions, lease: Lease) => Backend} */
-  function backendFor(weights, options, lease) {
-    if (!Program) return new WebnnBackend(spec, weights, options, lease);
-    // The stages share one budget, and borrow the context from the program.
+  function onWebnn(weights, options, lease) {
+    // Stages share one budget, and borrow the context from their program.
     const shared = { ...options, bytesEach: new Map() };
     const loan = { context: lease.context, letGo() {} };
-    return new Program(
-      spec,
-      (x) => new WebnnBackend(x, weights, shared, x === spec ? lease : loan),
-    );
+    return assemble((x) => new WebnnBackend(x, weights, shared, x === spec ? lease : loan));
   }
 
   /**
@@ -48,19 +50,31 @@ export function apiFor(spec, files, Kind, Program) {
    * @param {LoadOptions} options
    */
   async function load(options = {}) {
-    const lease = await useContext(options);
+    if (options.fallback && !Fallback) {
+      throw new TypeError("This module has no fallback. Convert the model with --fallback.");
+    }
+    const lease = await useContext(options).catch((error) => {
+      if (!options.fallback) throw error;
+    });
     let model, weights;
     try {
       weights = files && (await WeightsFile.of(files, options));
-      model = new Kind(spec, backendFor(weights, options, lease), weights);
+      const webnn = lease ? onWebnn(weights, options, lease) : undefined;
+      const fallback =
+        options.fallback && Fallback && new Fallback(webnn, onnxGraphs, assemble, weights, options);
+      model = new Kind(spec, /** @type {Backend} */ (fallback || webnn), weights);
       const canBuild = options.dims || !spec.dimensions.length;
-      const work = Promise.all([weights?.downloaded(), canBuild && model.prepare(options.dims)]);
+      const work = Promise.all([
+        weights?.downloaded(),
+        fallback && !webnn && model.inTurn(() => fallback.takeOver(options.signal)),
+        canBuild && model.prepare(options.dims),
+      ]);
       await unlessAborted(work, options.signal);
       return model;
     } catch (error) {
       weights?.stop(error);
       if (model) model.destroy();
-      else lease.letGo();
+      else lease?.letGo();
       throw error;
     }
   }

@@ -2,7 +2,8 @@
 
 const NO_WEBNN =
   "WebNN is not available. Serve the page over HTTPS or from localhost, and use Chrome or Edge " +
-  "with about://flags/#web-machine-learning-neural-network enabled.";
+  "with about://flags/#web-machine-learning-neural-network enabled. For other browsers, " +
+  "convert with --fallback and give load() the option `fallback`.";
 const SHARED = Symbol.for("webnn-graph.contexts");
 
 /** @typedef {{key: string, users: number, creation: Promise<MLContext>, context?: MLContext}} Share */

@@ -9,10 +9,21 @@ export const HEADER_BYTES = DIGEST_PREFIX.length + 32;
 /** @param {Uint8Array} bytes */
 const hexOf = (bytes) => Array.from(bytes, (x) => x.toString(16).padStart(2, "0")).join("");
 
+/** @param {BufferSource} bytes */
+export const sha256 = async (bytes) =>
+  hexOf(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
+
 /** @param {(string | number)[]} words */
-async function hashOf(words) {
-  const text = new TextEncoder().encode(words.join(" "));
-  return hexOf(new Uint8Array(await crypto.subtle.digest("SHA-256", text)));
+const hashOf = (words) => sha256(new TextEncoder().encode(words.join(" ")));
+
+/** @type {(what: string, found: string | undefined, wanted: string | undefined) => void} */
+export function checkDigest(what, found, wanted) {
+  if (found && wanted && found !== wanted) {
+    throw new Error(
+      `${what} is damaged or from another conversion: its digest is ${found.slice(0, 8)}, not ` +
+        `${wanted.slice(0, 8)}. Serve the files that were written together.`,
+    );
+  }
 }
 
 /**

@@ -64,11 +64,15 @@ async function retrying(attempt, signal, progress = () => 0) {
   }
 }
 
+/** @type {(url: Address, signal?: AbortSignal) => Promise<Uint8Array<ArrayBuffer>>} */
+export async function fetchFile(url, signal) {
+  const attempt = async () => (await fetchFrom(url, signal)).arrayBuffer().catch(interrupted(url));
+  return new Uint8Array(await retrying(attempt, signal));
+}
+
 /** @type {(url: Address, signal?: AbortSignal) => Promise<Manifest>} */
 export async function fetchManifest(url, signal) {
-  const attempt = async () => (await fetchFrom(url, signal)).text().catch(interrupted(url));
-  const text = await retrying(attempt, signal);
-  const manifest = await new Response(text).json().catch(() => null);
+  const manifest = await new Response(await fetchFile(url, signal)).json().catch(() => null);
   if (manifest?.format !== "wg-weights-manifest" || manifest.version !== 1) {
     throw new Error(`${shownUrl(url)} is not a weights manifest of version 1.`);
   }

@@ -1,5 +1,6 @@
 // Builds a WebNN graph.
 
+import { blamingBackend } from "./failures.js";
 import { adaptingBuilder, Limits } from "./limits.js";
 import { Recorder } from "./recorder.js";
 
@@ -20,7 +21,7 @@ import { Recorder } from "./recorder.js";
  * @param {string | null} [without] an output that is not wanted
  * @returns {Promise<BuiltGraph>}
  */
-export async function build(context, spec, weights, dims, options, without) {
+async function buildOnWebnn(context, spec, weights, dims, options, without) {
   const { inputs, outputs } = spec.ports(dims);
   const limits = new Limits(context);
   if (limits.lacksInt64 && spec.needsInt64) {
@@ -51,3 +52,6 @@ export async function build(context, spec, weights, dims, options, without) {
     constantBytes: recorder.constantBytes,
   });
 }
+
+/** @type {typeof buildOnWebnn} */
+export const build = (...args) => blamingBackend(() => buildOnWebnn(...args));

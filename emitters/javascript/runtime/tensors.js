@@ -1,7 +1,7 @@
 // Tensors on the device. A padded one has its true shape as `shape`, and one that is stored in
 // another type, for want of its own, has its true type as `dataType`.
 
-import { ARRAY_TYPES, isSameShape, resized, typedArray } from "./arrays.js";
+import { ARRAY_TYPES, byteLengthOf, isSameShape, resized, typedArray } from "./arrays.js";
 import { adaptingBuilder, Limits } from "./limits.js";
 
 const MOST_RESIZERS = 32;
@@ -104,7 +104,19 @@ export class Tensors {
     const common = shape.map((size, axis) => Math.min(size, old[axis]));
     const added = shape.map((size, axis) => size - common[axis]);
     const cut = builder.slice(builder.input("source", { dataType, shape: old }), origin, common);
-    return builder.build({ result: added.some(Boolean) ? builder.pad(cut, origin, added) : cut });
+    if (dataType.startsWith("float") && added.some(Boolean)) {
+      return builder.build({ result: builder.pad(cut, origin, added) });
+    }
+    // macOS cannot pad integers.
+    const result = added.reduce((x, count, axis) => {
+      if (!count) return x;
+      const margin = { dataType, shape: x.shape.with(axis, count) };
+      return builder.concat(
+        [x, builder.constant(margin, new Uint8Array(byteLengthOf(margin)))],
+        axis,
+      );
+    }, cut);
+    return builder.build({ result });
   }
 
   /**

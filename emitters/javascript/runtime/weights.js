@@ -1,6 +1,6 @@
 // A model's weights: downloaded or found in the browser's storage, and checked against its digest.
 
-import { HEADER_BYTES, digestInHeader, digestOf } from "./digest.js";
+import { HEADER_BYTES, checkDigest, digestInHeader, digestOf } from "./digest.js";
 import { Download, fetchManifest, shownUrl } from "./download.js";
 import { findStored, store } from "./store.js";
 
@@ -13,16 +13,6 @@ import { findStored, store } from "./store.js";
  * }} WeightsOptions
  * @typedef {{name: string, digest?: string, weights: URL | URL[], manifest: URL}} Files
  */
-
-/** @type {(what: string, found: string | undefined, wanted: string | undefined) => void} */
-function checkDigest(what, found, wanted) {
-  if (found && wanted && found !== wanted) {
-    throw new Error(
-      `${what} is damaged or from another conversion: its digest is ${found.slice(0, 8)}, not ` +
-        `${wanted.slice(0, 8)}. Serve the files that were written together.`,
-    );
-  }
-}
 
 /**
  * Only a synchronous request reads a Blob without waiting, and it gives only text.

@@ -1,7 +1,5 @@
 """Quantization for runtimes that are slow or inexact with it. Weights stay small on disk."""
 
-import numpy as np
-
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.decompositions.constants import precomputed
@@ -15,15 +13,13 @@ from webnn_graph.ir.kernels import (
     rounded_to,
 )
 from webnn_graph.ir.operator import Trait, having, named
-from webnn_graph.ir.packing import NibbleTensor, bytes_of
+from webnn_graph.ir.packing import SIGN_BITS, NibbleTensor, bytes_of
 from webnn_graph.ir.patterns import producer, uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.tensors import DerivedTensor
 from webnn_graph.ir.types import fits, value_range
 from webnn_graph.passes.legalize.base import graph_quirk, quirk
 from webnn_graph.passes.rewriting import Rewrite, apply_rewrites, rewrite
-
-SIGN_BITS = np.uint8(0x88)  # flipping them subtracts 8 from both halves of a byte
 
 
 @graph_quirk("inexact-quantization")

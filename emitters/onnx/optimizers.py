@@ -1,4 +1,4 @@
-"""Which rewrites a graph gets before it runs in ONNX Runtime.
+"""Which of its own rewrites ONNX Runtime may apply to our graphs.
 
 Most of ONNX Runtime's fusions match loosely: its layer normalization takes any power for a square,
 and its pad fusion drops the zeros before a maximum. So our own pass finds the large patterns, and
@@ -9,9 +9,6 @@ import numpy as np
 
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.patterns import producer
-from webnn_graph.passes.base import Context
-from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
-from webnn_graph.passes.optimize import FuseOperators, Simplify
 
 # ONNX Runtime takes no list of what to keep. It ignores the names that its release lacks.
 NEVER = (
@@ -29,15 +26,6 @@ RESCALING = ("MatMulScaleFusion", "ConvMulFusion")
 PRODUCTS = ("webnn.matmul", "webnn.conv2d", "webnn.batchNormalization")
 SCALINGS = ("webnn.mul", "webnn.div")
 MODERATE = 2.0**20
-
-
-def fused(graph: Graph) -> Graph:
-    """A copy in which normalizations and activations that are spelled out are one operator."""
-    copy = graph.clone()
-    remove_size_check(copy)  # the runtime checks sizes itself
-    for step in Simplify(), FuseOperators():
-        step.run(copy, Context())
-    return copy
 
 
 def unsound_optimizers(graph: Graph) -> list[str]:

@@ -1,0 +1,4 @@
+export interface LoadOptions {
+  /** `() => import("onnxruntime-web")`. It is called only where WebNN is missing or fails. */
+  fallback?: () => Promise<object>;
+}
