@@ -2,7 +2,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-SECTIONS = ("accuracy", "conversion", "scaling", "runtime", "nodes", "browser", "examples")
+SECTIONS = (
+    "accuracy",
+    "conversion",
+    "scaling",
+    "runtime",
+    "nodes",
+    "browser",
+    "visits",
+    "examples",
+)
 
 parser = argparse.ArgumentParser("tasks.py bench")
 parser.add_argument("sections", nargs="*", help=f"default: {', '.join(SECTIONS)}")

@@ -2,12 +2,13 @@
 
 import { completedDims, problemWith } from "./sizes.js";
 
-const HEADROOM = 1.5; // of a size that has outgrown every graph
+const HEADROOM = 2; // of a size that has outgrown every graph
 const CACHE_STEP = 64;
 const LEAST_CACHE_ROOM = 192;
 const MOST_CACHE_ROOM = 512; // beyond it, empty slots cost more than a later build
 const FURTHEST_SEARCH = 512; // for a capacity that meets the model's constraints
 export const CHUNK = 64; // tokens of a prompt that `generate` feeds in one run
+const RELUCTANCE = 4; // by which each tighter graph must save more than the one before
 const EXPECTED_TOKENS = 32; // after the first that is decoded
 
 /**
@@ -45,6 +46,8 @@ export class Planner {
   #savings = new Map();
   /** The exact plan of the latest run. */
   #latest = "";
+  /** How many builds' time the next tighter graph must save. */
+  #price = 1;
 
   /** @param {ModelSpec} spec */
   constructor(spec) {
@@ -169,7 +172,8 @@ export class Planner {
     if (!current.isPadded || !current.runTime) return undefined;
     const { dims } = request;
     const work = (/** @type {Dims} */ capacities) => this.#padded.work(capacities);
-    const time = current.runTime * (this.isDecoding(request) ? EXPECTED_TOKENS : 1);
+    const isStep = this.isDecoding(request);
+    const time = current.runTime * (isStep ? EXPECTED_TOKENS : 1);
     /** @type {(plan: Plan, capacities: Dims) => [Plan, number]} */
     const credit = (plan, capacities) => {
       const saved = time * (1 - work(capacities) / work(current.dims));
@@ -189,7 +193,8 @@ export class Planner {
     }
 
     const [best, saved] = credited.sort((a, b) => b[1] - a[1])[0] ?? [undefined, 0];
-    if (!best || saved < buildTime) return undefined;
+    if (!best || saved < buildTime * (isStep ? 1 : this.#price)) return undefined;
+    if (!isStep) this.#price *= RELUCTANCE;
     this.#savings.clear();
     return best;
   }

@@ -1,0 +1,129 @@
+"""A visitor's whole stay on a page, beside ONNX Runtime Web's wasm provider on all cores."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+import webnn_graph
+from benchmarks.browser import install_peer
+from benchmarks.common import geometric_mean, header, row
+from support import browser
+
+PAGE = Path(__file__).with_suffix(".js")
+NEW_TOKENS, PROMPTS = 100, (50, 1000)
+PROSE = Path(__file__).parents[1] / "docs" / "architecture.md"
+
+Feed = dict[str, tuple[str, list[int]]]  # what each input holds, and its shape
+Visit = dict[str, Any]
+
+
+def text(length: int) -> Feed:
+    kinds = {"input_ids": "tokens", "attention_mask": "ones", "token_type_ids": "zeros"}
+    return {name: (kind, [1, length]) for name, kind in kinds.items()}
+
+
+# How many inputs, the median and the range of their log-normal size, and an input of a size.
+MIXED: dict[str, tuple[int, int, tuple[int, int], Callable[[int], Feed]]] = {
+    "minilm": (300, 32, (4, 256), text),
+    "t5-small-encoder": (300, 32, (4, 256), text),
+    "ocr-recognizer": (300, 240, (48, 960), lambda n: {"x": ("noise", [1, 3, 48, n])}),
+    "wav2vec2": (200, 40000, (8000, 128000), lambda n: {"input_values": ("noise", [1, n])}),
+}
+LANGUAGE_MODELS = "smollm2", "distilgpt2"
+
+
+def main(corpus: Path, names: list[str]) -> None:
+    if browser.VARIABLE not in os.environ:
+        print(f"Left out: {browser.VARIABLE} is not set.")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        peer, module = install_peer(Path(scratch)), Path(scratch) / "model.js"
+        mixed_sizes([corpus / x for x in MIXED if x in names], peer, module)
+        print()
+        generation([corpus / x for x in LANGUAGE_MODELS if x in names], peer, module)
+
+
+def mixed_sizes(folders: list[Path], peer: Path, module: Path) -> None:
+    header("Model", "Inputs", "Sizes", "Stay, s", "Peer", "Ratio", "Builds", "Largest error")
+    ratios = []
+    for folder in folders:
+        count, median, (least, most), feed = MIXED[folder.name]
+        drawn = np.random.default_rng(0).lognormal(np.log(median), 0.6, count)
+        sizes = drawn.clip(least, most).astype(int).tolist()
+        bounds = {"sequence_length": most} if folder.name == "wav2vec2" else {}  # of samples
+        webnn_graph.convert(
+            folder / "model.onnx", module, dynamic=True, optimize=True, max_dims=bounds
+        )
+        request = {"work": "mixed", "feeds": list(map(feed, sizes))}
+        ours, theirs = (
+            visit("module", module, folder, request),
+            visit("peer", peer, folder, request),
+        )
+        error = max(map(relative_error, ours["results"], theirs["results"]))
+        ratios.append(theirs["seconds"] / ours["seconds"])
+        times = f"{ours['seconds']:.1f}", f"{theirs['seconds']:.1f}", f"{ratios[-1]:.2f}x"
+        row(folder.name, count, len(set(sizes)), *times, ours["builds"], f"{error:.0e}")
+    if ratios:
+        row("geometric mean", *[""] * 4, f"{geometric_mean(ratios):.2f}x", "", "")
+
+
+def relative_error(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
+    if ours["shape"] != theirs["shape"]:
+        return np.inf
+    found, wanted = (np.array(x["samples"], float) for x in (ours, theirs))
+    return float(np.nan_to_num(abs(found - wanted), nan=np.inf).max() / abs(wanted).max())
+
+
+def generation(folders: list[Path], peer: Path, module: Path) -> None:
+    from tokenizers import Tokenizer
+
+    titles = "Stay, s", "Ratio", "A token, ms", "Ratio", "Builds", "Memory, GB", "Same tokens"
+    header("Model", "Prompt", "Through", *titles)
+    for folder in folders:
+        graph = webnn_graph.convert(folder / "model.onnx", module, dynamic=True, optimize=True)
+        empty = {x.name: [1, x.shape[1], 0, x.shape[3]] for x in graph.inputs if "past" in x.name}
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        tokens = list(tokenizer.encode(PROSE.read_text(encoding="utf-8")).ids)
+        context = min(x.max for x in graph.dimensions if "sequence" in x.name)
+        for length in (min(x, context - NEW_TOKENS) for x in PROMPTS):
+            request = {"prompt": tokens[:length], "count": NEW_TOKENS, "caches": empty}
+            theirs = visit("peer", peer, folder, request | {"work": "loop"})
+            visits = {"the peer's loop": theirs} | {
+                title: visit("module", module, folder, request | {"work": work})
+                for title, work in (("`run`", "loop"), ("`generate`", "generate"))
+            }
+            for title, x in visits.items():
+                stay = f"{x['seconds']:.1f}", f"{theirs['seconds'] / x['seconds']:.2f}x"
+                step = f"{x['step']:.1f}", f"{theirs['step'] / x['step']:.2f}x"
+                same = "yes" if x["results"] == theirs["results"] else "NO"
+                memory = f"{x['bytes'] / 1e9:.1f}"
+                row(folder.name, length, title, *stay, *step, x.get("builds") or "", memory, same)
+
+
+def visit(kind: str, script: Path, folder: Path, request: Visit) -> Visit:
+    """One stay in a fresh browser, with the peak of all its processes' memory."""
+    chromium = browser.shared_browser()
+    chromium.restart()
+    urls = {"script": chromium.url(script), "model": chromium.url(folder / "model.onnx")}
+    peak, done = 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                processes = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(x.memory_info().rss for x in processes))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        result = chromium.call(PAGE, {"kind": kind, **urls, **request}, timeout_seconds=900)
+    finally:
+        done.set()
+    return {**result, "bytes": peak}
