@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from webnn_graph.conversion import Conversion
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.sizes import Dimension
 from webnn_graph.pipelines.debugging.terminal import printable
 
@@ -16,14 +17,16 @@ def summarize(conversion: Conversion) -> str:
     is_onnx = any(path.suffix == ".onnx" for path in conversion.files)
     checks = "though an ONNX file checks nothing" if is_onnx else "and checked at run time"
     constraints = dict.fromkeys(x for d in graph.true_dimensions for x in d.constraints)
+    nodes = sum(map(len, graph.parts()))
     sections = {
         "Dimensions": list(_dimensions(conversion)),
         f"Assumed, {checks}": [str(x) for x in constraints],
-        "Padding": list(_padding(graph)),
+        "Program": list(_steps(graph)) if graph.is_program else [],
+        "Padding": list(dict.fromkeys(x for part in graph.parts() for x in _padding(part))),
         "Inputs": _abridged([f"{x.name}: {x.type}" for x in graph.inputs]),
         "Removed inputs": _abridged(graph.removed_inputs),
         "Outputs": _abridged([f"{name}: {x.type}" for name, x in graph.outputs.items()]),
-        "Nodes": [f"{conversion.source_nodes} read, {len(graph)} for {context.target.name}"],
+        "Nodes": [f"{conversion.source_nodes} read, {nodes} for {context.target.name}"],
         "Results": [x for name, result in context.results.items() for x in _result(name, result)],
         "Notes": context.notes,
         "Files": [f"{path} ({path.stat().st_size:,} bytes)" for path in conversion.files],
@@ -34,6 +37,16 @@ def summarize(conversion: Conversion) -> str:
 
 def _result(name: str, result: object) -> list[str]:
     return f"{name}: {result}".replace("\n", "\n  ").splitlines()
+
+
+def _steps(program: Graph, indent: str = "") -> Iterator[str]:
+    for node in program:
+        sizes = [f"{len(x)} nodes" for x in node.subgraphs if not x.is_program]
+        sizes += [f"{x.name} is {x.min} to {x.max}" for x in defined_by(node)]
+        label = "stage" if node.op == "host.stage" else str(node)
+        yield f"{indent}{label}{': ' * bool(sizes)}{', '.join(sizes)}"
+        for body in (x for x in node.subgraphs if x.is_program):
+            yield from _steps(body, f"{indent}  ")
 
 
 def _padding(graph: Graph) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Recognizes a language model by its ports, so that a runtime can generate text with no glue."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
@@ -29,10 +30,16 @@ class LanguageModel(NamedTuple):
     caches: list[CachePorts]
     past: str  # the dimension that is the caches' length
     chunk: str | None  # that which is the number of new tokens; None where it is fixed at 1
+    # Of a merged decoder, whose first run reads the prompt and whose later ones read a token each:
+    flag: str | None = None  # the input that chooses, such as use_cache_branch
+    fixed: Sequence[tuple[str, str]] = ()  # inputs for later runs, and the first run's outputs
+    total: str | None = None  # the dimension that is the mask's length, if it has its own
 
 
 def language_model(graph: Graph) -> LanguageModel | None:
     """None unless the graph takes tokens, appends to caches and gives logits."""
+    if graph.is_program:
+        return _merged_decoder(graph)
     inputs, outputs = graph.true_types()
     caches = _caches(graph, inputs, outputs)
     if not caches:
@@ -65,6 +72,48 @@ def language_model(graph: Graph) -> LanguageModel | None:
     return LanguageModel(
         tokens[0], mask, positions, widest, caches, past_name, _dimension_name(new)
     )
+
+
+def _merged_decoder(graph: Graph) -> LanguageModel | None:
+    """One If on an input, between a decoder with caches and the same decoder without."""
+    node, *others = graph
+    if others or node.op != "host.branch" or not set(graph.inputs).issuperset(node.operands):
+        return None
+    later, first = node.subgraphs
+    if not (model := language_model(later)):
+        return None
+    inputs = dict(zip(node.attrs["names"], node.operands, strict=False))
+    ports = {name: x.name for name, x in inputs.items()}
+    results = dict(zip(node.outputs, later.output_names, strict=True))
+    ports |= {results[x]: name for name, x in graph.outputs.items() if x in results}
+    # Cross-attention's keys and values: the first run makes them, and later runs pass them by.
+    known = {model.tokens, model.mask, *model.positions, *(x.input for x in model.caches)}
+    known.update(x.name for x in first.inputs)
+    read = {x.name for x in later.inputs if x.name not in known}
+    needed = [x.name for x in graph.inputs if any(inputs.get(name) is x for name in read)]
+    made = [ports.get(name) for name, x in later.outputs.items() if _is_passed_by(x)]
+    if not ports.keys() >= {model.logits, *(x.output for x in model.caches)}:
+        return None
+    fixed = [(x, y) for x, y in zip(needed, made, strict=False) if y]
+    return LanguageModel(
+        ports[model.tokens],
+        model.mask and ports[model.mask],
+        [ports[x] for x in model.positions],
+        ports[model.logits],
+        [CachePorts(ports[x], ports[y], axis) for x, y, axis in model.caches],
+        model.past,
+        _dimension_name(inputs[model.tokens].shape[-1]),
+        node.operands[0].name,
+        fixed if len(fixed) == len(needed) == len(made) else [],
+        _dimension_name(inputs[model.mask].shape[-1]) if model.mask else None,
+    )
+
+
+def _is_passed_by(output: Value) -> bool:
+    """Whether an output is only a placeholder, or an input that is handed back."""
+    node = output.producer
+    is_copy = node and node.op == "webnn.identity" and not node.operands[0].producer
+    return bool(is_copy or not node or output.is_empty)
 
 
 def _caches(

@@ -2,10 +2,13 @@
 
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
-from webnn_graph.ir.graph import Graph, Node
+from webnn_graph.ir.formats.naming import Identifiers
+from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by, drop_needless_steps
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
 from webnn_graph.ir.onnx.host_rules import Host, hosted_by
+from webnn_graph.ir.sizes import Dimension, dimensions_of, substitute
+from webnn_graph.ir.types import TensorType
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.check_static import lacks_a_type
 
@@ -30,11 +33,35 @@ class AddHostSteps(Pass):
         saves_work = bool(context.settings.stages)
         if not any(lacks_a_type(x) or (saves_work and x.op in MAY_BE_HUGE) for x in graph):
             return
+        for node in graph if context.settings.dynamic else ():
+            if node.op == "onnx.If" and lacks_a_type(node):
+                _untie_branches(node, graph)
         with hosted_by(Host(graph, context.settings.max_dims, saves_work)):
             for node in filter(is_onnx, graph):
                 _lower(node, graph)
         graph.inner_dimensions = [x for node in graph for x in defined_by(node)]
         drop_needless_steps(graph)
+
+
+def _untie_branches(node: Node, graph: Graph) -> None:
+    """Split a dimension whose inputs are each read by one branch of this If, and nowhere else.
+
+    No run reads both kinds, and callers give the branch that does not run inputs of any size.
+    """
+    branches = [{*body.walk(), body.end} for body in node.subgraphs]
+    for dimension in graph.dimensions if len(branches) == 2 else ():
+        showing = [x for x in graph.inputs if dimension in dimensions_of(x.shape)]
+        first, second = ([x for x in showing if own.issuperset(x.users)] for own in branches)
+        is_shown_by_both = all(any(dimension.size in x.shape for x in xs) for xs in (first, second))
+        if is_shown_by_both and len(first) + len(second) == len(showing):
+            names = Identifiers(frozenset(x.name for x in graph.dimensions))
+            _replace(first, dimension, Dimension(names.fresh(dimension.name), dimension.max))
+
+
+def _replace(inputs: list[Value], old: Dimension, new: Dimension) -> None:
+    for x in inputs:
+        shape = (substitute(n, lambda d: (new if d == old else d).size) for n in x.shape)
+        x.type = TensorType(x.dtype, tuple(shape))
 
 
 def _lower(node: Node, graph: Graph) -> None:

@@ -22,6 +22,7 @@ from webnn_graph.ir.sizes import (
     override_advice,
     substitute,
 )
+from webnn_graph.ir.sizes.expression import DATA_PREFIX
 from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
@@ -47,7 +48,7 @@ class BindDimensions(Pass):
         if graph.is_bound:
             _check_nothing_to_bind(graph, settings)
             return
-        if settings.max_dims and not settings.dynamic:
+        if any(not x.startswith(DATA_PREFIX) for x in settings.max_dims) and not settings.dynamic:
             raise Error(f"{MAX_DIMS} bounds a dynamic size.", Remedy("Add {}.", "dynamic", True))
         arrays = {
             name: _as_array(data, _input(graph, name, BIND_INPUTS), graph)
@@ -84,7 +85,7 @@ class BindDimensions(Pass):
 def _check_capacities(graph: Graph, settings: Settings) -> None:
     names = [dimension.name for dimension in graph.dimensions]
     for key in settings.pad_dims:
-        if key not in (*names, *map(str.lower, names)):
+        if key not in (*names, *map(str.lower, names)) and not key.startswith(DATA_PREFIX):
             raise Error(f"{PAD_DIMS}: the model has no dimension {key!r}.{suggestion(key, names)}")
         if not min(settings.capacities(key), default=0):
             raise Error(f"{PAD_DIMS}: {key} needs a capacity of at least 1.")
@@ -198,7 +199,8 @@ def _check_unused(names: Sequence[str], context: Context) -> None:
     settings = context.settings
     spellings = {*names, *(name.lower() for name in names)}
     for key in (*settings.dims, *settings.max_dims):
-        if key not in spellings:
+        is_from_data = key.startswith(DATA_PREFIX) and key not in settings.dims
+        if key not in spellings and not is_from_data:
             source = settings.dim_sources.get(key, DIMS if key in settings.dims else MAX_DIMS)
             message = f"{source}: the model has no dimension {key!r}.{suggestion(key, names)}"
             if any(source in FALLBACKS for _, source in context.dimensions.values()):

@@ -18,7 +18,9 @@ export default async (request) => {
   try {
     const results = [];
     for (const inputs of runs) {
-      const outputs = await model.run(Object.fromEntries(inputs.map(decode)));
+      const outputs = await model.run(Object.fromEntries(inputs.map(decode)), {
+        seed: options.seed,
+      });
       results.push(Object.entries(outputs).map(encode));
     }
     return JSON.stringify(results);

@@ -30,7 +30,7 @@ class MLGraph:
         self.output_descriptors = output_descriptors(graph)
         self.contract = ShapeContract(self.input_descriptors, self.output_descriptors)
         self.interface = Interface(graph)
-        self.executable = _executable(graph, backend)
+        self.executable = _executable(graph, backend, poisons)
         self._size_inputs: frozenset[str] = frozenset()
         if graph.padding:
             self._at_capacity = copy(self)
@@ -59,13 +59,13 @@ class MLGraph:
         return self.interface.to_model(outputs)
 
 
-def _executable(graph: Graph, backend: str) -> Executable:
+def _executable(graph: Graph, backend: str, poisons: bool) -> Executable:
     compile = BACKENDS.named(backend)
     if not any(node.is_host_step for node in graph):
         return compile(graph)
     if not graph.is_program:
         raise Unsupported("This graph has host steps, so run the pass split-stages on it first.")
-    return Program(graph, lambda part: MLGraph(part, backend).compute)
+    return Program(graph, lambda part: MLGraph(part, backend, poisons).compute)
 
 
 _COMPILED: WeakKeyDictionary[Graph, tuple[EditCounter, dict[tuple[str, bool], MLGraph]]] = (

@@ -28,7 +28,7 @@ class TextGenerator:
                 "The graph is no language model with caches. Generating needs tokens as an input, "
                 "logits as an output, and outputs that append to inputs of a dynamic length."
             )
-        if not graph.padding:
+        if not (graph.padding or graph.is_program):
             graph = graph.clone()
             with Builder(graph.end):
                 last = at_last_position(graph.outputs[model.logits])
@@ -68,14 +68,16 @@ class TextGenerator:
             while max_tokens is None or len(text) - prompt_length < max_tokens:
                 if signal and signal.is_set():
                     return
-                new = text[done : done + self._chunk]
+                new = text[done : done + self._count(done, len(text))]
                 try:
                     outputs = self._graph.compute(self._feed(new, done, caches, inputs or {}))
                 except ContractError:
                     if len(text) == prompt_length:
                         raise
                     return  # the context is full
-                caches = {x.input: outputs[x.output] for x in self._model.caches}
+                caches = caches | {x.input: outputs[x.output] for x in self._model.caches}
+                if not done:
+                    caches |= {name: outputs[output] for name, output in self._model.fixed}
                 done += len(new)
                 if done == len(text):
                     logits = outputs[self._model.logits]
@@ -86,6 +88,12 @@ class TextGenerator:
         finally:
             self._read, self._caches = [] if inputs else text[:done], caches
 
+    def _count(self, done: int, length: int) -> int:
+        """How many tokens the next run reads."""
+        if self._model.flag and self._model.chunk:
+            return 1 if done else length
+        return self._chunk
+
     def _common_length(self, tokens: Sequence[int]) -> int:
         pairs = list(zip(tokens, self._read, strict=False))
         return next((i for i, (a, b) in enumerate(pairs) if a != b), len(pairs))
@@ -95,7 +103,12 @@ class TextGenerator:
     ) -> dict[str, Any]:
         model = self._model
         sizes = {x.name: 1 for x in self._graph.contract.dimensions}  # a batch of one
+        for name, data in further.items():
+            declared = self._types[name].shape if name in self._types else ()
+            pairs = zip(declared, np.shape(data), strict=False)
+            sizes |= {size.name: n for size, n in pairs if not isinstance(size, int)}
         sizes |= {model.past: past} | ({model.chunk: len(new)} if model.chunk else {})
+        sizes |= {model.total: past + len(new)} if model.total else {}
 
         def filled(name: str, data: Any) -> Array:
             dtype, shape = self._types[name]
@@ -107,6 +120,8 @@ class TextGenerator:
         for name, _, axis in model.caches:
             kept = (*[slice(None)] * axis, slice(past))
             feed[name] = caches[name][kept] if past else filled(name, 0)
+        feed |= {name: caches[name] if past else filled(name, 0) for name, _ in model.fixed}
+        feed |= {model.flag: filled(model.flag, past > 0)} if model.flag else {}
         return {**feed, **further}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, Remedy
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.operator import OPERATORS
@@ -81,7 +81,14 @@ def _define(node: Node, results: list[Array], sizes: dict[str, int]) -> None:
     for x in dimensions:
         found = f"{node} finds that {x.name} is {sizes[x.name]}"
         if sizes[x.name] > x.max:
-            raise errors.RuntimeDynamicDimensionExceeded(f"{found}, but it is at most {x.max}")
+            raise errors.RuntimeDynamicDimensionExceeded(
+                f"{found}, but it is at most {x.max}.",
+                Remedy(
+                    "If the model allows more, convert it with {}.",
+                    "max_dims",
+                    {x.name: sizes[x.name]},
+                ),
+            )
         if sizes[x.name] < x.min:
             raise errors.RuntimeDynamicDimensionBelowMinimum(f"{found}, but it is at least {x.min}")
         for constraint in x.constraints:

@@ -54,7 +54,8 @@ def validate(arguments: Namespace) -> None:
         from webnn_graph.pipelines.targets import load_target
 
         target = load_target(arguments.target)
-        if problems := list(violations(graph, target)):
+        graphs = (x for x in graph.parts() if not x.is_program)
+        if problems := [problem for x in graphs for problem in violations(x, target)]:
             heading = f"{arguments.graph} is beyond the limits of the target {target.name}:"
             raise Unsupported("\n  ".join([heading, *problems]))
     print("OK", file=sys.stderr)

@@ -13,6 +13,7 @@ from webnn_graph.cli.base import argument, command
     argument("--inputs", type=Path, metavar="IN.npz", help="an array for each input, by name"),
     argument("--outputs", type=Path, metavar="OUT.npz", help="where to save the outputs"),
     argument("--backend", default="onnxruntime", help="onnxruntime (the default), numpy or coreml"),
+    argument("--seed", type=int, help="make random operators repeat their numbers"),
     argument("--weights", type=Path, help="the weights, if they are not beside the graph"),
     argument("--manifest", type=Path, help="their manifest, if it is not beside the graph"),
 )
@@ -30,7 +31,7 @@ def run_graph(arguments: Namespace) -> None:
     path, weights, manifest = arguments.graph, arguments.weights, arguments.manifest
     graph = read_graph(path, weights, manifest) if weights or manifest else load(path)
     inputs = read_arrays(arguments.inputs) if arguments.inputs else {}
-    outputs = run(graph, inputs, arguments.backend)
+    outputs = run(graph, inputs, arguments.backend, seed=arguments.seed)
     for name, array in outputs.items():
         print(f"{printable(name)}: {TensorType(array.dtype.name, array.shape)}")
     if arguments.outputs:

@@ -6,7 +6,7 @@ import numpy as np
 
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.ports import model_name
-from webnn_graph.ir.sizes import Size, evaluate
+from webnn_graph.ir.sizes import Size, dimensions_of, evaluate
 from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type, value_range
 
 SMALL_INTEGERS = 1, 4  # for those that index nothing, and may be lengths or divisors
@@ -66,7 +66,12 @@ def _index_limit(source: Value, sizes: Mapping[str, int]) -> int | None:
                 else:
                     extents.append(indexed[node.attrs.get("axis", 0)])
                 continue
-            made = {x for x in node.outputs if x.dtype in ("int32", "uint32", "int64")} - seen
+            made = {x for x in node.outputs if x.dtype in ("int32", "uint32", "int64")}
+            if node.is_host_step and node.subgraphs:
+                name = node.attrs["names"][node.inputs.index(value)]
+                made |= {x for body in node.subgraphs for x in body.inputs if x.name == name}
+            made -= seen
             seen |= made
             pending += made
-    return min((evaluate(extent, sizes) for extent in extents), default=None)
+    known = (x for x in extents if all(d.name in sizes for d in dimensions_of([x])))
+    return min((evaluate(extent, sizes) for extent in known), default=None)

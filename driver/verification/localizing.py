@@ -12,14 +12,15 @@ from typing import NamedTuple
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
+from webnn_graph.passes.base import Context
+from webnn_graph.passes.split_stages import SplitStages
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Step
-from webnn_graph.runtime.compiled import MLGraph
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.runtime.sessions import GraphSession
 from webnn_graph.verification.comparison import Comparison, problems
 from webnn_graph.verification.oracle import Arrays, Original
-from webnn_graph.verification.trial import Trial, compare_run
+from webnn_graph.verification.trial import Trial, compare_run, run_poisoned
 
 
 class Culprit(NamedTuple):
@@ -72,11 +73,18 @@ class Search(NamedTuple):
         expected = original.run(self.inputs)
 
         def is_right(graph: Graph) -> bool:
+            if any(node.is_host_step for node in graph):
+                if graph.opsets:
+                    return True  # nothing runs host steps beside ONNX's types
+                graph = graph.clone()
+                for part in graph.parts():
+                    SplitStages().run(part, Context())
+
             def run(inputs: Arrays) -> dict[str, Array]:
                 if graph.opsets:  # it still has ONNX operators, perhaps a plugin's
                     return Original(self.trial.oracle, graph).run(inputs)
-                if graph.padding:
-                    return MLGraph(graph, poisons=True).compute(inputs)
+                if graph.padding or graph.is_program:
+                    return run_poisoned(graph, inputs)
                 interface, session = Interface(graph), GraphSession(graph, optimize=False)
                 return interface.to_model(session.compute(interface.to_graph(inputs), {}))
 

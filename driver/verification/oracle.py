@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -21,10 +22,12 @@ from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.runtime.errors import BackendError
 from webnn_graph.runtime.interface import Interface
+from webnn_graph.verification.noise import RANDOM, with_our_noise
 from webnn_graph.verification.open_choices import settled
 
 Arrays = Mapping[str, Array]
 SCRIPT = Path(__file__).with_name("oracle_process.py")
+LOOP_SECONDS = 60  # made-up inputs can keep a loop from ever ending
 
 
 class Oracle:
@@ -37,7 +40,9 @@ class Oracle:
         self.folder, self._numbers = folder, count()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run_file(self, model: Path, inputs: Arrays) -> dict[str, Array]:
+    def run_file(
+        self, model: Path, inputs: Arrays, seconds: float | None = None
+    ) -> dict[str, Array]:
         """Raises `BackendError` if these inputs fail, and `Error` if the model does not load."""
         self._process = self._process or subprocess.Popen(
             [sys.executable, "-P", SCRIPT],
@@ -47,13 +52,18 @@ class Oracle:
         )
         assert self._process.stdin and self._process.stdout
         request = str(model.absolute()), model.stat().st_mtime_ns, dict(inputs)
+        timer = threading.Timer(seconds or threading.TIMEOUT_MAX, self._process.kill)
+        timer.start()
         try:
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
             kind, answer = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
-            raise BackendError("ONNX Runtime crashes") from None
+            late = f" or takes over {seconds} seconds" if seconds else ""
+            raise BackendError(f"ONNX Runtime crashes{late}") from None
+        finally:
+            timer.cancel()
         if kind == "load":
             remedy = Remedy("An operator that it lacks needs a @reference in a {}.", "plugins")
             raise Error(f"ONNX Runtime cannot load the model: {answer}", remedy)
@@ -94,11 +104,16 @@ class Original:
         """The outputs for these inputs, of which it ignores those that it does not have."""
         own = {x.name: inputs[x.name] for x in self.graph.inputs}
         arrays = self._interface.to_graph(own)
-        if any(node.op in REFERENCES for node in self.graph):
+        bodies = (body for node in self.graph for body in node.subgraphs)
+        if hidden := [x for body in bodies for x in body.walk() if x.op in RANDOM]:
+            raise Error(f"{hidden[0]} is in a body, where ONNX Runtime cannot be given our noise.")
+        if any(map(_has_reference, self.graph)):
             return self._interface.to_model(self._around_references(arrays))
         if not (self._file and self._file.exists()):
             self._file = self._oracle.save(_with_typed_inputs(self.graph.clone(), arrays))
-        outputs = self._oracle.run_file(self._file, arrays).values()
+        may_not_end = any(node.op == "onnx.Loop" for node in self.graph.walk())
+        seconds = LOOP_SECONDS if may_not_end else None
+        outputs = self._oracle.run_file(self._file, arrays, seconds).values()
         return self._interface.to_model(dict(zip(self.graph.output_names, outputs, strict=True)))
 
     def other_results(self, inputs: Arrays) -> Iterator[dict[str, Array]]:
@@ -116,7 +131,7 @@ class Original:
         """ONNX Runtime computes what each plugin's operator reads, and then the outputs."""
         graph = _with_typed_inputs(self.graph.clone(), inputs)
         known = {x: inputs[x.name] for x in graph.inputs}
-        for node in (x for x in graph if x.op in REFERENCES):
+        for node in filter(_has_reference, graph):
             operands = iter(self._computed(graph, known, node.operands))
             results = _by_reference(node, [next(operands) if x else None for x in node.inputs])
             for value, array in zip(node.outputs, results, strict=False):
@@ -127,12 +142,20 @@ class Original:
     def _computed(
         self, graph: Graph, known: Mapping[Value, Array], values: Sequence[Value]
     ) -> list[Array]:
+        if not values:
+            return []
         part = graph.extract(known, {f"result {i}": x for i, x in enumerate(values)})
         feed = dict(zip((x.name for x in part.inputs), known.values(), strict=True))
         return list(self._oracle.run_file(self._oracle.save(part), feed).values())
 
 
+def _has_reference(node: Node) -> bool:
+    return node.op in REFERENCES or node.op in RANDOM
+
+
 def _by_reference(node: Node, arrays: list[Array | None]) -> list[Array]:
+    if node.op in RANDOM:
+        return [with_our_noise(node, *arrays)]
     attrs = {key: x.array() if isinstance(x, Tensor) else x for key, x in node.attrs.items()}
     try:
         results = REFERENCES[node.op](*arrays, **attrs)

@@ -4,20 +4,31 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from webnn_graph.ir.graph import Graph
-from webnn_graph.ir.sizes import Constraint, Dimension, Size, evaluate, substitute, upper_bound
+from webnn_graph.ir.host.dimensions import depends_on_data
+from webnn_graph.ir.sizes import (
+    Constraint,
+    Dimension,
+    Size,
+    dimensions_of,
+    evaluate,
+    substitute,
+    upper_bound,
+)
 from webnn_graph.ir.types import numpy_type
 
 Sizes = dict[str, int]
 BUDGET = 256 << 20  # bytes in one operand
 BROWSER_BUDGET = 16 << 20  # less, as inputs and outputs travel to the page as text
 TOTAL_BUDGETS = 32  # for all operands together, which bounds the time too
+DATA_GROWTH = 256  # the room that is left for sizes that depend on data
 MAX_TRIES = 100_000
 
 
 def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
     """The smallest, odd ones that differ from each other, and the largest that memory allows."""
-    dimensions = graph.true_dimensions
-    constraints = list(dict.fromkeys(x for d in dimensions for x in d.constraints))
+    dimensions = _given(graph)
+    assumed = dict.fromkeys(x for d in dimensions for x in d.constraints)
+    constraints = [x for x in assumed if not depends_on_data(x.excess)]
     least = {d.name: d.min for d in dimensions}
     small = {name: max(size, 1) for name, size in least.items()}
     wishes = [
@@ -26,7 +37,7 @@ def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
         {d.name: _odd(d.min + 2 * i + 3) for i, d in enumerate(dimensions)},
         {d.name: _far_apart(d, i) for i, d in enumerate(dimensions)},
     ]
-    footprint = _Footprint(graph, budget)
+    footprint = _Footprint(graph, budget // (DATA_GROWTH if graph.is_program else 1))
     chosen = [_nearest(dimensions, constraints, wish) for wish in wishes]
     chosen = [x for i, x in enumerate(chosen) if x and (i < 2 or footprint.fits(x))]
     for grown in [*([d] for d in dimensions), dimensions]:
@@ -37,6 +48,10 @@ def sizes_to_check(graph: Graph, budget: int = BUDGET) -> list[Sizes]:
         chosen += itertools.islice((x for x in shrinking if x and footprint.fits(x)), 1)
     distinct = {tuple(x.items()): x for x in chosen if x}
     return list(distinct.values()) if dimensions else [{}]
+
+
+def _given(graph: Graph) -> list[Dimension]:
+    return [x for x in graph.true_dimensions if x not in graph.inner_dimensions]
 
 
 def _odd(size: int) -> int:
@@ -55,8 +70,9 @@ class _Footprint:
     def __init__(self, graph: Graph, budget: int) -> None:
         self._budget = budget
         self._operands: dict[Size, int] = {}  # bytes -> how many have them
-        for x in (*graph.inputs, *(x for node in graph for x in node.outputs)):
-            if x.type and not x.type.is_static:
+        known = set(_given(graph))
+        for x in (*graph.inputs, *(x for node in graph.walk() for x in node.outputs)):
+            if x.type and not x.type.is_static and known.issuperset(dimensions_of(x.shape)):
                 length = x.count * numpy_type(x.dtype).itemsize
                 self._operands[length] = self._operands.get(length, 0) + 1
 

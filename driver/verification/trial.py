@@ -12,18 +12,19 @@ from webnn_graph.conversion import Conversion, convert_model
 from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.host.noise import drawing_from
 from webnn_graph.ir.ports import checkable_outputs, expected_outputs, model_name
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.passes.base import Context
 from webnn_graph.pipelines.configuration.options import Debugging, Given
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.runtime import run
 from webnn_graph.runtime.browser import Browser
 from webnn_graph.runtime.compiled import compiled
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.sources import Source
 from webnn_graph.verification.comparison import Comparison, compare, problems
+from webnn_graph.verification.noise import SEED
 from webnn_graph.verification.oracle import Arrays, Oracle, Original
 
 Runner = Callable[[Arrays], dict[str, Array]]
@@ -126,11 +127,10 @@ class Trial:
             return [partial(self.oracle.run_file, self.output)]
         if self.runs_the_file and suffix != ".onnx":
             graph = FRONTENDS[suffix](self.output)
-        return [
-            partial(_run_poisoned, x) if x.padding else partial(run, x)
-            for x in (graph, graph.padded)
-            if x
-        ]
+        graphs = [graph, graph.padded]
+        if graph.is_program and any(x.padded for x in graph.parts()):
+            graphs.append(_with_padded_stages(graph.clone()))
+        return [partial(run_poisoned, x) for x in graphs if x]
 
     def _in_browser(self, browser: Browser, conversion: Conversion) -> Runner:
         interface = Interface(conversion.graph)  # a module has only WebNN's types
@@ -139,15 +139,25 @@ class Trial:
         def run_after_others(inputs: Arrays) -> dict[str, Array]:
             # A module builds an exact graph for its first size, and padded ones for the next.
             runs = [*earlier, interface.to_graph(inputs)]
-            outputs = browser.run_each(self.output, runs, beside=conversion.files)[-1]
-            earlier[:] = runs[:1] if conversion.graph.padded else []
+            outputs = browser.run_each(self.output, runs, beside=conversion.files, seed=SEED)[-1]
+            earlier[:] = runs[:1] if any(x.padded for x in conversion.graph.parts()) else []
             return interface.to_model(outputs)
 
         return run_after_others
 
 
-def _run_poisoned(graph: Graph, inputs: Arrays) -> dict[str, Array]:
-    return compiled(graph, poisons=True).compute(inputs)
+def run_poisoned(graph: Graph, inputs: Arrays) -> dict[str, Array]:
+    """With the worst in any padding, and with the noise that the original gets."""
+    with drawing_from(SEED):
+        return compiled(graph, poisons=True).compute(inputs)
+
+
+def _with_padded_stages(program: Graph) -> Graph:
+    for node in list(program.walk()):
+        node.attrs |= {
+            k: x.padded for k, x in node.attrs.items() if isinstance(x, Graph) and x.padded
+        }
+    return program
 
 
 class _Start(Observer):

@@ -1,8 +1,8 @@
-"""Random numbers. A module's `noise.js` has the same generator, so a seed means the same there."""
+"""Random numbers. A module's `random.js` has the same generator, so a seed means the same there."""
 
-import itertools
 import math
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,7 +23,7 @@ Noise = Mapping[str, Any] | Callable[[str, Distribution, tuple[int, ...]], Any]
 class _Source(NamedTuple):
     seed: int | None
     noise: Noise
-    draws: Iterator[int]
+    draws: Counter[str]
 
 
 _SOURCE: ContextVar[_Source | None] = ContextVar("noise", default=None)
@@ -32,7 +32,7 @@ _SOURCE: ContextVar[_Source | None] = ContextVar("noise", default=None)
 @contextmanager
 def drawing_from(seed: int | None = None, noise: Noise | None = None) -> Iterator[None]:
     """The random steps in the block take `noise`, or else numbers that follow from `seed`."""
-    token = _SOURCE.set(_Source(seed, noise or {}, itertools.count()))
+    token = _SOURCE.set(_Source(seed, noise or {}, Counter()))
     try:
         yield
     finally:
@@ -49,24 +49,30 @@ def random(
 
 @random.evaluator
 def _random(name: str, distribution: Distribution, shape: list[int], seed: int | None) -> Array:
-    run_seed, noise, draws = _SOURCE.get() or _Source(None, {}, itertools.count())
-    draw, count = next(draws), math.prod(shape)
+    run_seed, noise, draws = _SOURCE.get() or _Source(None, {}, Counter())
+    draws[name] += 1
+    count = math.prod(shape)
     given = noise(name, distribution, tuple(shape)) if callable(noise) else noise.get(name)
     if given is not None:
         if np.size(given) != count:
             raise ValueError(f"the noise {name!r} has {np.size(given)} numbers, not {count}")
         return np.reshape(given, shape)
     seed = next(x for x in (run_seed, seed, int.from_bytes(os.urandom(4))) if x is not None)
-    if distribution == "uniform":
-        return uniform(seed, draw, count).reshape(shape)
-    radius, angle = uniform(seed, draw, 2 * count).reshape(-1, 2).T  # Box and Muller's method
-    return np.reshape(np.sqrt(-2 * np.log(1 - radius)) * np.cos(2 * np.pi * angle), shape)
+    return generated(seed, name, draws[name] - 1, distribution, shape)
 
 
-def uniform(seed: int, draw: int, count: int) -> Array:
-    """Numbers of 24 bits from 0 to below 1, each a hash of the seed, the draw and its place."""
-    key = _mixed(_mixed(np.array([seed % 2**32], np.uint32)) + np.uint32(draw))
-    return (_mixed(_mixed(np.arange(count, dtype=np.uint32)) ^ key) >> 8) / 2**24
+def generated(
+    seed: int, name: str, draw: int, distribution: Distribution, shape: Sequence[int]
+) -> Array:
+    """Each number is a hash of the seed, the value's name, its earlier draws, and its place."""
+    key = np.array([seed % 2**32], np.uint32)
+    for part in (*name.encode(), draw):
+        key = _mixed(key) + np.uint32(part)
+    count = math.prod(shape) * (2 if distribution == "normal" else 1)
+    numbers = (_mixed(_mixed(np.arange(count, dtype=np.uint32)) ^ _mixed(key)) >> 8) / 2**24
+    if distribution == "normal":  # by Box and Muller's method
+        numbers = np.sqrt(-2 * np.log(1 - numbers[::2])) * np.cos(2 * np.pi * numbers[1::2])
+    return np.asarray(numbers, np.float32).reshape(shape)
 
 
 def _mixed(x: Array) -> Array:

@@ -14,6 +14,7 @@ from webnn_graph.ir.formats.naming import Identifiers
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import Dimension, Size
+from webnn_graph.ir.sizes.expression import DATA_PREFIX
 
 R = TypeVar("R", bound=Callable[..., Any])
 DEFAULT_BOUND = 2**22  # of a size that nothing else bounds
@@ -37,7 +38,7 @@ class Host:
 
     def dimension(self, stem: str, most: int = DEFAULT_BOUND) -> Size:
         """A new dimension, for a host step to define."""
-        name = self._names.fresh(stem)
+        name = self._names.fresh(DATA_PREFIX + stem)
         dimension = Dimension(name, self._bounds.get(name, min(most, LARGEST_BOUND)))
         dimension.turn = next(self._turns)
         self.dimensions.append(dimension)

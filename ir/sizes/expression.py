@@ -16,6 +16,7 @@ from webnn_graph.ir.errors import Error, Remedy
 Interval = tuple[int, int]
 CASE_SPLITS = 4  # each one can double the work
 MAX_CALL_LENGTH, MAX_TERMS, MAX_DEGREE = 4000, 1000, 32
+DATA_PREFIX = "data_"  # of the names of the dimensions that host steps define
 TOO_LONG = "a size has too many terms in"
 
 
@@ -30,7 +31,7 @@ class Undecided(Error):
 
 def override_advice(dimensions: Iterable[Dimension]) -> Remedy:
     """The remedy of giving these dimensions fixed values."""
-    wanted = {x.name: ... for x in dimensions if not x.turn}
+    wanted = {x.name: ... for x in dimensions if not (x.turn or x.name.startswith(DATA_PREFIX))}
     if not wanted:
         return Remedy("That depends on data, so cut the model before it with {}.", "outputs")
     return Remedy("Add {}.", "dims", wanted)

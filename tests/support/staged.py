@@ -209,7 +209,7 @@ STAGED = {
     "a loop that ends on data": case(
         """(float[n] x) => (y, all) { y, all = Loop("", yes, x) <
             body = b (int64 i, bool c, float[n] a) => (more, next, seen) { next = Add(a, a)
-                top = ReduceMax<keepdims = 0>(next)  more = Less(top, limit)  seen = Neg(a) }> }""",
+                top = ReduceL1<keepdims = 0>(next)  more = Less(top, limit)  seen = Neg(a) }> }""",
         ([3, 1],),
         ([500, 2, 7],),
         yes=True,

@@ -54,8 +54,11 @@ export class LanguageModel extends Model {
       while (text.length < end) {
         signal?.throwIfAborted();
         const past = memory.tokens.length;
-        const fresh = text.slice(past, past + chunk);
-        const sizes = this.#dims(given, past, fresh.length);
+        // A merged decoder reads the prompt at once, and then one token at a time.
+        const isMerged = this.#ports.flag && this.#ports.chunk;
+        const fresh = text.slice(past, past + (isMerged ? (past ? 1 : text.length) : chunk));
+        const kept = past ? dimsOf(this.spec, Object.fromEntries(memory.caches)) : {};
+        const sizes = this.#dims({ ...kept, ...given }, past, fresh.length);
         if (problemWith(this.spec, sizes)) return; // the context is full
         const request = { dims: sizes, textLength: text.length };
         const logits = await this.#read(fresh, memory, further, request);
@@ -77,14 +80,15 @@ export class LanguageModel extends Model {
   #dims(given, past, count) {
     const free = this.spec.dimensions.filter((x) => !x.follows);
     const ones = Object.fromEntries(free.map((x) => [x.name, 1])); // a batch of one
-    const counted = this.#ports.chunk ? { [this.#ports.chunk]: count } : {};
+    const { chunk, total } = this.#ports;
+    const counted = { ...(chunk && { [chunk]: count }), ...(total && { [total]: past + count }) };
     return completedDims(this.spec, { ...ones, ...given, ...counted, [this.#ports.past]: past });
   }
 
   /** @type {(inputs: import("./inputs.js").Inputs, dims: Dims) => Map<string, HostTensor | Kept>} */
   #furtherInputs(inputs, dims) {
-    const { tokens, mask, positions, caches } = this.#ports;
-    const owned = [tokens, mask, ...positions, ...caches.map(([input]) => input)];
+    const { tokens, mask, positions, caches, flag, fixed } = this.#ports;
+    const owned = [tokens, mask, flag, ...positions, ...[...caches, ...fixed].map(([x]) => x)];
     const ports = this.spec.ports(dims).inputs.filter((x) => !x.isUnread);
     const others = ports.filter((port) => !owned.includes(port.onnxName));
     return new Map(others.map((x) => [x.onnxName, checkedInput(x, inputFor(inputs, x))]));
@@ -120,10 +124,11 @@ export class LanguageModel extends Model {
    * @param {Omit<RunRequest, "keep">} request
    */
   async #read(fresh, memory, further, request) {
-    const { tokens, mask, positions, caches, logits, lastLogits } = this.#ports;
+    const { tokens, mask, positions, caches, logits, lastLogits, flag, fixed } = this.#ports;
     const past = memory.tokens.length;
     const feeds = new Map(further);
-    const keep = caches.map(([, output]) => output);
+    const made = past ? caches : [...caches, ...fixed];
+    const keep = made.map(([, output]) => output);
     const results = await this.inTurn((backend) => {
       for (const { onnxName: name, dataType, shape } of this.spec.ports(request.dims).inputs) {
         /** @param {unknown[]} values */
@@ -131,14 +136,18 @@ export class LanguageModel extends Model {
           feeds.set(name, { dataType, shape, data: typedArray(dataType, values) });
         const cache = past && memory.caches.get(name);
         if (name === tokens) feed(fresh);
+        else if (name === flag) feed([past > 0]);
         else if (name === mask) feed(Array(product(shape)).fill(1));
         else if (positions.includes(name)) feed(fresh.map((_, i) => past + i));
         else if (cache) feeds.set(name, backend.shortened(cache, shape));
       }
       return backend.run(feeds, { ...request, keep });
     });
-    this.release(...memory.caches.values());
-    memory.caches = new Map(caches.map(([x, y]) => [x, /** @type {Kept} */ (results.get(y))]));
+    for (const [input, output] of made) {
+      const old = memory.caches.get(input);
+      if (old) this.release(old);
+      memory.caches.set(input, /** @type {Kept} */ (results.get(output)));
+    }
     memory.tokens.push(...fresh);
     const { data, shape } = /** @type {HostTensor} */ (
       results.get(lastLogits ?? logits) ?? results.get(logits)

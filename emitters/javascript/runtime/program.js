@@ -64,7 +64,7 @@ export class ProgramBackend {
     const { inputs, outputs } = this.spec.ports(request.dims);
     const given = new Map(inputs.map((x) => [x.onnxName, feeds.get(x.onnxName) ?? zeros(x)]));
     const places = outputs.map((x) => (request.keep.includes(x.onnxName) ? "keep" : "host"));
-    const scope = new Scope(this, { ...request, draws: 0 });
+    const scope = new Scope(this, { ...request, draws: new Map() });
     const results = new Map();
     try {
       const found = await scope.call(this.spec, given, places);
@@ -123,7 +123,7 @@ export class Scope {
 
   /**
    * @param {ProgramBackend} backend
-   * @param {RunRequest & {draws: number}} request
+   * @param {RunRequest & {draws: Map<string, number>}} request
    */
   constructor(backend, request) {
     this.#backend = backend;

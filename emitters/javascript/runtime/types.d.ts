@@ -125,6 +125,12 @@ interface Generation {
   caches: [string, string, number][];
   past: string;
   chunk: string | null;
+  /** Of a merged decoder: the input that says whether there is a past. */
+  flag: string | null;
+  /** The inputs of later runs that the first run gives, each with that output. */
+  fixed: [string, string][];
+  /** The dimension that is the mask's length, if it has its own. */
+  total: string | null;
 }
 interface ModelSpec extends GraphSpec {
   padded?: PaddedSpec;

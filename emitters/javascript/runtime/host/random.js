@@ -1,4 +1,4 @@
-// Random numbers, from the same generator as in Python: a hash of the seed, the draw and the place.
+// Random numbers, from the same generator as in Python.
 
 import { product } from "../arrays.js";
 
@@ -13,7 +13,8 @@ function mixed(x) {
 /** @type {HostStep} */
 export async function hostRandom(_, { name, distribution, shape, seed }, { request }) {
   const { noise } = request;
-  const draw = request.draws++;
+  const draw = request.draws.get(name) ?? 0;
+  request.draws.set(name, draw + 1);
   const count = product(shape);
   const given = await (typeof noise === "function"
     ? noise(name, distribution, shape)
@@ -23,7 +24,9 @@ export async function hostRandom(_, { name, distribution, shape, seed }, { reque
       return [{ dataType: "float32", shape, data: Float32Array.from(given) }];
     throw new RangeError(`The noise "${name}" has ${given.length} numbers, not ${count}.`);
   }
-  const key = mixed(mixed(request.seed ?? seed ?? Math.floor(Math.random() * 2 ** 32)) + draw);
+  const start = request.seed ?? seed ?? Math.floor(Math.random() * 2 ** 32);
+  const parts = [...new TextEncoder().encode(name), draw];
+  const key = mixed(parts.reduce((hash, part) => mixed(hash) + part, start));
   const uniform = (/** @type {number} */ i) => (mixed(mixed(i) ^ key) >>> 8) / 2 ** 24;
   const normal = (/** @type {number} */ i) =>
     Math.sqrt(-2 * Math.log(1 - uniform(2 * i))) * Math.cos(2 * Math.PI * uniform(2 * i + 1));
