@@ -14,6 +14,7 @@ from webnn_graph.ir.onnx.rules import ints, known, opset, reference, rule, scala
 from webnn_graph.ir.operator import Trait, has_trait, having, options_of
 from webnn_graph.ir.patterns import match, producer, sole_producer, uniform_value
 from webnn_graph.ir.ports import rename_ports
+from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import (
     Dimension,
     Size,
@@ -32,6 +33,8 @@ from webnn_graph.ir.sizes import (
 from webnn_graph.ir.types import TensorType
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 from webnn_graph.passes.rewriting import apply_rewrites, rebuilt, rewrite, wrap
+
+Registry.has_plugins = True
 
 __all__ = [
     "Builder",

@@ -31,7 +31,9 @@ class Emitter(NamedTuple):
     default_target: str
 
 
-EMITTERS: Registry[Emitter] = Registry("output suffix", "webnn_graph.emitters", extensible=True)
+EMITTERS: Registry[Emitter] = Registry(
+    "output suffix", "webnn_graph.emitters", likely=["webnn"], extensible=True
+)
 
 
 def register_emitter(suffix: str, default_target: str = "webnn") -> Callable[[Emit], Emit]:

@@ -8,7 +8,9 @@ from webnn_graph.ir.registry import Registry
 
 Frontend = Callable[[Path], Graph]
 
-FRONTENDS: Registry[Frontend] = Registry("input suffix", "webnn_graph.frontends", extensible=True)
+FRONTENDS: Registry[Frontend] = Registry(
+    "input suffix", "webnn_graph.frontends", likely=["onnx"], extensible=True
+)
 
 
 def register_frontend(suffix: str) -> Callable[[Frontend], Frontend]:

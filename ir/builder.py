@@ -17,6 +17,7 @@ from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.tensors import CACHED_BYTES, WHOLE_BYTES, ArrayTensor, ComputedTensor, Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, Array, TensorType, numpy_type
 
+LISTED = tuple, range  # options of these types become lists
 SMALL = 256  # results of up to this many elements are evaluated as they are built
 MAX_PENDING_DEPTH = 48  # larger ones wait until they are read, in chains of up to this length
 MAX_BUILT = 200_000  # operators in the place of one node
@@ -55,16 +56,15 @@ class Builder:
             raise Unsupported(f"it takes over {MAX_BUILT} operators. Use smaller sizes or bounds.")
         inputs = _as_values(operands)
         defaults = operator.defaults
-        attrs = {
-            name: list(x) if isinstance(x, tuple | range) else x
-            for name, x in options.items()
-            if name not in defaults or (x is not None and x != defaults[name])
-        }
+        attrs: dict[str, Any] = {}
+        for name, x in options.items():
+            if name not in defaults or (x is not None and x != defaults[name]):
+                attrs[name] = list(x) if isinstance(x, LISTED) else x
         operator.cast_options(inputs, attrs)
         types = operator.types(inputs, attrs)
         if operator.is_predicate:
             types = [TensorType(self.truth, types[0].shape)]
-        outputs = [Value(type) for type in types]
+        outputs = list(map(Value, types))
         is_pure = not operator.op.startswith("host.")
         if self.fold and is_pure and _fill_in_contents(operator, inputs, attrs, outputs):
             return outputs
@@ -115,11 +115,12 @@ def _fill_in_contents(
     operator: Operator, inputs: list[Value | None], attrs: dict[str, Any], outputs: list[Value]
 ) -> bool:
     """Give the outputs what contents are known. True if they are constants, and need no node."""
+    is_empty = all(x.is_empty for x in outputs)
+    for x in inputs:
+        if x and _content(x) is None and not is_empty:
+            return False
     sources = [x and _content(x) for x in inputs]
     known = [x for x in sources if isinstance(x, Tensor)]
-    is_empty = all(x.is_empty for x in outputs)
-    if not is_empty and len(known) + inputs.count(None) < len(inputs):
-        return False
     if not all(x.known_type.is_static for x in outputs):
         return False
     dtypes = [x.dtype for x in outputs]
@@ -193,6 +194,6 @@ def _evaluate_on_sizes(
 
 
 def _tensor_of_sizes(array: Array, dtype: str) -> Tensor:
-    if any(isinstance(x, Expr | Ratio) for x in array.flat):
+    if not {Expr, Ratio}.isdisjoint(map(type, array.flat)):
         return ArrayTensor(array, dtype)
     return ArrayTensor(np.array(array.tolist()).astype(numpy_type(dtype)), dtype)

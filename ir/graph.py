@@ -60,7 +60,7 @@ class Value(Arithmetic):
 
     @property
     def rank(self) -> int:
-        return len(self.shape)
+        return len((self.type or self.known_type).shape)
 
     @property
     def count(self) -> Size:
@@ -70,7 +70,7 @@ class Value(Arithmetic):
     @property
     def is_empty(self) -> bool:
         """Whether it has no elements at any size."""
-        return 0 in self.shape
+        return 0 in (self.type or self.known_type).shape
 
     def replace_with(self, other: Value, except_in: Container[Node] = ()) -> None:
         """Make its users but those `except_in` read `other`. The graph's outputs count as users."""
@@ -150,7 +150,7 @@ class Node:
     @property
     def operands(self) -> list[Value]:
         """The inputs that are present."""
-        return [x for x in self.inputs if x is not None]
+        return list(filter(None, self.inputs))
 
     @property
     def subgraphs(self) -> list[Graph]:
@@ -175,7 +175,10 @@ class Node:
     @property
     def is_used(self) -> bool:
         """A host step that defines dimensions counts as used, as sizes keep no list of users."""
-        return any(output.users for output in self.outputs) or bool(self.attrs.get("defines"))
+        for output in self.outputs:
+            if output.users:
+                return True
+        return bool(self.attrs.get("defines"))
 
     def set_inputs(self, inputs: Iterable[Value | None]) -> None:
         """Change its inputs, and keep their `users` true."""
@@ -309,7 +312,7 @@ class Graph:
 
     def parts(self) -> list[Graph]:
         """The graphs that a pass runs on: this one, and the closed ones within it."""
-        held = (x for node in self if node.is_host_step for x in node.subgraphs)
+        held = (x for node in self if node.attrs and node.is_host_step for x in node.subgraphs)
         return [self, *(part for x in held for part in x.parts())]
 
     def append(self, node: Node) -> Node:
@@ -322,7 +325,7 @@ class Graph:
         for node in reversed(self):
             if not node.is_used:
                 node.erase()
-            else:
+            elif node.attrs:
                 for subgraph in node.subgraphs:
                     subgraph.erase_unused()
 
@@ -382,7 +385,7 @@ class Graph:
         """All nodes, those of subgraphs too."""
         for node in self:
             yield node
-            for subgraph in node.subgraphs:
+            for subgraph in node.subgraphs if node.attrs else ():
                 yield from subgraph.walk()
 
     def bodies(self) -> list[Graph]:
@@ -472,7 +475,7 @@ class Copier:
             case None | str() | int() | float():
                 return held
             case TensorType():
-                return TensorType(held.dtype, self._copied(held.shape))
+                return TensorType(held.dtype, tuple(map(self.sizes.size, held.shape)))
             case Reference():
                 return held
             case list() | tuple():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from numbers import Real
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
@@ -172,7 +173,12 @@ def named(names: str) -> tuple[str, ...]:
 
 def has_trait(node: Node, traits: Trait) -> bool:
     """Whether the node is a WebNN operator that has any of these traits."""
-    return node.op in OPERATORS and bool(OPERATORS[node.op].traits & traits)
+    return _has_trait(node.op, traits)
+
+
+@cache  # arithmetic on flags is slow
+def _has_trait(op: str, traits: Trait) -> bool:
+    return op in OPERATORS and bool(OPERATORS[op].traits & traits)
 
 
 def options_of(node: Node) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from webnn_graph.ir.sizes import Size, assume_equal, equal
+from webnn_graph.ir.sizes import Expr, Size, assume_equal, equal
 from webnn_graph.ir.sizes.ratio import EXACT_IN_FLOAT32
 
 Array = NDArray[Any]
@@ -39,7 +39,7 @@ class TensorType(NamedTuple):
     @property
     def is_static(self) -> bool:
         """Whether every size is a plain number."""
-        return all(isinstance(size, int) for size in self.shape)
+        return Expr not in map(type, self.shape)
 
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
@@ -99,10 +99,14 @@ def byte_length(dtype: str, count: int) -> int:
 
 def product(sizes: Iterable[Size]) -> Size:
     """The product of sizes, such as the number of elements in a shape."""
-    result: Size = 1
+    number = 1  # kept apart, as multiplying expressions is slow
+    rest: Size = 1
     for size in sizes:
-        result *= size
-    return result
+        if isinstance(size, int):
+            number *= size
+        else:
+            rest *= size
+    return rest * number
 
 
 def broadcast_shapes(left: Sequence[Size], right: Sequence[Size]) -> Shape:

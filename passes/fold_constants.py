@@ -23,6 +23,8 @@ class FoldConstants(Pass):
     def run(self, graph: Graph, context: Context) -> None:
         report_stand_in_types(graph.constants, context)  # a folded Cast would hide them
         for node in graph:
+            if node.outputs and not node.output.content:
+                continue  # the common case
             if all(x.content and x.dtype != "sequence" for x in node.outputs) and self._fits(node):
                 constants = [Value.holding(x.content, x.name) for x in node.outputs if x.content]
                 node.replace_with(constants)

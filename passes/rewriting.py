@@ -63,11 +63,11 @@ def _apply(candidate: Rewrite, node: Node) -> Node | None:
         except Error as error:
             error.blame(node)
             raise
-    built = _between(previous, node)
     if result is None:
-        for unwanted in built:
+        for unwanted in _between(previous, node) if previous.next is not node else ():
             unwanted.erase()
         return None
+    built = _between(previous, node)
     results = [result] if isinstance(result, Value) else result
     own, operands = set(node.outputs), node.operands
     readers = [x for x in built if not own.isdisjoint(x.inputs)]

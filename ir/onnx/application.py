@@ -71,7 +71,7 @@ def _apply(application: Application, inputs: Sequence[Value | None]) -> list[Val
         results = _translate(node, inputs, application.opsets)
     finally:
         APPLICATION.reset(token)
-    if any(x.name for x in node.outputs[len(results) :]):
+    if len(results) < len(node.outputs) and any(x.name for x in node.outputs[len(results) :]):
         raise Unsupported(f"only its first {len(results)} outputs are supported")
     return results
 

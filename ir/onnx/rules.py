@@ -31,6 +31,7 @@ RULES: Registry[Rule] = Registry(
     "ONNX operator",
     "webnn_graph.ir.onnx.standard",
     "webnn_graph.ir.onnx.microsoft",
+    likely=("elementwise", "shapes", "matrix", "indexing", "slicing", "reduction", "normalization"),
     extensible=True,
 )
 
@@ -80,8 +81,10 @@ def plugins_in_force(files: Sequence[Path]) -> Iterator[None]:
 
 def rules_for(op: str) -> list[Rule]:
     """The rules to try on an operator: overrides, the latest first; its host rule; its own."""
-    overrides = [_OVERRIDES.get((file, op)) for file in (*reversed(_PLUGIN_FILES.get()), None)]
-    return [x for x in (*overrides, host_rule_for(op), RULES.get(op)) if x]
+    rules = [host_rule_for(op), RULES.get(op)]
+    if _OVERRIDES:
+        rules[:0] = [_OVERRIDES.get((file, op)) for file in (*reversed(_PLUGIN_FILES.get()), None)]
+    return list(filter(None, rules))
 
 
 def rules_by_name(function: Rule, names: Mapping[str, str]) -> None:

@@ -151,10 +151,10 @@ Monomial = tuple[Atom, ...]
 class Expr:
     """A size that is not constant: a sum of integer multiples of products of atoms."""
 
-    __slots__ = ("terms",)
+    __slots__ = ("_hash", "terms")
 
     def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms = terms
+        self.terms, self._hash = terms, 0
 
     @property
     def atom(self) -> Atom | None:
@@ -177,17 +177,17 @@ class Expr:
         return factor, call, self - factor * call.size
 
     def __add__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
+        if not isinstance(other, Size):
             return NotImplemented
         return self if other == 0 else _collect([*self.terms.items(), *_terms(other).items()])
 
     def __mul__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
-            return NotImplemented
-        if other == 1:
-            return self
         if isinstance(other, int):
+            if other == 1:
+                return self
             return Expr({m: factor * other for m, factor in self.terms.items()}) if other else 0
+        if not isinstance(other, Expr):
+            return NotImplemented
         degree = max(map(len, self.terms)) + max(map(len, other.terms))
         if degree > MAX_DEGREE or len(self.terms) * len(other.terms) > MAX_TERMS:
             raise Undecided(self, other, problem=TOO_LONG)
@@ -242,10 +242,11 @@ class Expr:
         raise Undecided(self)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self.terms == other.terms
+        return self is other or (isinstance(other, Expr) and self.terms == other.terms)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.terms.items()))
+        self._hash = self._hash or hash(frozenset(self.terms.items()))
+        return self._hash
 
     def __repr__(self) -> str:
         if isinstance(call := self.atom, Call) and call.function == "//":
@@ -281,8 +282,13 @@ class Constraint(NamedTuple):
 
 def at_least(left: Size, right: Size) -> bool | None:
     """Whether `left >= right`: yes, no, or None for unknown."""
+    # The common cases, which are far cheaper than the rest.
+    if isinstance(right, int) and interval(left)[0] >= right:
+        return True
     excess = left - right
-    if interval(excess)[0] >= 0:  # the common case, and far cheaper than the rest
+    if isinstance(excess, int):
+        return excess >= 0
+    if interval(excess)[0] >= 0:
         return True
     excess = simplify(excess)
     if _is_nonnegative(excess):
@@ -344,15 +350,21 @@ def evaluate(size: Size, values: Mapping[str, int]) -> int:
 
 def simplify(size: Size) -> Size:
     """The same size, in the light of what has been assumed since it was made."""
-    if isinstance(size, int) or all(
-        isinstance(atom, Dimension) and atom.solution is None for m in size.terms for atom in m
-    ):
+    if isinstance(size, int) or _has_only_free_dimensions(size):
         return size
     size = _with_atoms(size, lambda atom: atom.simplified())
     # An equality such as `(h // 16) * (w // 16) == 196` solves for no dimension, but pins this.
     equalities = (x for d in dimensions_of([size]) for x in d.constraints if x.is_equality)
     pinned = (size - sign * x.excess for x in equalities for sign in (1, -1))
     return next((x for x in pinned if isinstance(x, int)), size)
+
+
+def _has_only_free_dimensions(size: Expr) -> bool:
+    for monomial in size.terms:
+        for atom in monomial:
+            if not isinstance(atom, Dimension) or atom.solution is not None:
+                return False
+    return True
 
 
 def dimensions_of(sizes: Iterable[object]) -> list[Dimension]:
@@ -456,7 +468,8 @@ def _collect(terms: Iterable[tuple[Monomial, int]]) -> Size:
     sums: dict[Monomial, int] = {}
     for monomial, factor in terms:
         sums[monomial] = sums.get(monomial, 0) + factor
-    sums = {monomial: factor for monomial, factor in sums.items() if factor}
+    if not all(sums.values()):
+        sums = {monomial: factor for monomial, factor in sums.items() if factor}
     return Expr(sums) if any(sums) else sums.get((), 0)
 
 
@@ -506,7 +519,8 @@ def interval(size: Size) -> Interval:
     for monomial, factor in size.terms.items():
         least = most = factor
         for atom in monomial:
-            corners = [x * y for x in (least, most) for y in atom.interval()]
+            first, last = atom.interval()
+            corners = least * first, least * last, most * first, most * last
             least, most = min(corners), max(corners)
         low, high = low + least, high + most
     return low, high

@@ -31,9 +31,9 @@ def _check_sizes(sizes: Sequence[Size], what: str) -> None:
 def reshape(input: Value, newShape: Sequence[Size]) -> TensorType:
     """The same elements in another shape."""
     _check_sizes(newShape, "newShape")
-    if input.count != product(newShape):
-        # Without the sizes they share, a constraint says what matters: `height == 224`.
-        old, new = without_common(input.shape, newShape)
+    # Without the sizes they share, a constraint says what matters: `height == 224`.
+    old, new = without_common(input.shape, newShape)
+    if product(old) != product(new) and input.count != product(newShape):
         what = f"the elements of {input.type} and of {list(newShape)}"
         assume_equal(product(old), product(new), what)
     return TensorType(input.dtype, tuple(newShape))

@@ -1,9 +1,10 @@
 """Passes that make a WebNN graph faster. Each is one sweep of the rewrites in its module."""
 
+from importlib import import_module
+
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
-from webnn_graph.passes.optimize import algebra, fusions, heads, layout, weights
 from webnn_graph.passes.rewriting import apply_rewrites, rewrites_in
 
 
@@ -18,7 +19,7 @@ class Simplify(Pass):
     requires = ("webnn",)
 
     def run(self, graph: Graph, context: Context) -> None:
-        apply_rewrites(graph, rewrites_in(algebra, layout))
+        _sweep(graph, "algebra", "layout")
 
 
 @register_pass("fuse-operators")
@@ -32,7 +33,7 @@ class FuseOperators(Pass):
     requires = ("webnn",)
 
     def run(self, graph: Graph, context: Context) -> None:
-        apply_rewrites(graph, rewrites_in(fusions))
+        _sweep(graph, "fusions")
 
 
 @register_pass("fold-into-weights")
@@ -49,7 +50,7 @@ class FoldIntoWeights(Pass):
     requires = ("webnn",)
 
     def run(self, graph: Graph, context: Context) -> None:
-        apply_rewrites(graph, rewrites_in(weights))
+        _sweep(graph, "weights")
 
 
 @register_pass("share-heads")
@@ -65,7 +66,12 @@ class ShareHeads(Pass):
     requires = ("webnn",)
 
     def run(self, graph: Graph, context: Context) -> None:
-        apply_rewrites(graph, rewrites_in(heads))
+        _sweep(graph, "heads")
+
+
+def _sweep(graph: Graph, *modules: str) -> None:
+    """Imports the rewrites only now, as a plain conversion runs none of them."""
+    apply_rewrites(graph, rewrites_in(*(import_module(f"{__name__}.{x}") for x in modules)))
 
 
 def fused(graph: Graph) -> Graph:

@@ -50,14 +50,25 @@ class Capacities:
                 self._by_total[x.dimension] = total.size - x.extent + x.dimension.size
         self._rooms: dict[Size, Size] = {x.size: self._most[x] for x in self.padded}
         self._is_padded: dict[Expr, bool] = {}
+        self._plainest: dict[Size, Size] = {}
         self._built: dict[Hashable, Value] = {}
 
     def is_padded(self, size: Size) -> bool:
         """Whether it depends on a padded dimension, if only by a constraint."""
-        if isinstance(size, Expr) and size not in self._is_padded:
+        if not isinstance(size, Expr):
+            return False
+        if (answer := self._is_padded.get(size)) is None:
             dimensions = dimensions_of([size, simplify(size)])
-            self._is_padded[size] = any(x in self.padded for x in dimensions)
-        return isinstance(size, Expr) and self._is_padded[size]
+            answer = self._is_padded[size] = any(x in self.padded for x in dimensions)
+        return answer
+
+    def plainest(self, size: Size) -> Size:
+        """A size simplified, and a number if it is padded and its bounds meet."""
+        if size not in self._plainest:
+            plain = simplify(size)
+            is_fixed = self.is_padded(plain) and lower_bound(plain) == upper_bound(plain)
+            self._plainest[size] = lower_bound(plain) if is_fixed else plain
+        return self._plainest[size]
 
     def of(self, size: Size) -> Size:
         """The capacity of an axis: at least its true size, whatever sizes arrive."""

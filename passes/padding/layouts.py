@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.sizes import Size, at_least, lower_bound, maximum, simplify, upper_bound
+from webnn_graph.ir.sizes import Size, at_least, maximum
 from webnn_graph.ir.types import product, with_size
 from webnn_graph.passes.padding.capacities import Capacities
 
@@ -50,9 +50,7 @@ class Padded(NamedTuple):
 
 def plain_axis(capacities: Capacities, size: Size, fill: Fill = Fill.ANYTHING) -> Axis:
     """An axis with its true elements first."""
-    size = simplify(size)
-    if capacities.is_padded(size) and (least := lower_bound(size)) == upper_bound(size):
-        size = least
+    size = capacities.plainest(size)
     return () if size == 1 else (Factor(size, capacities.of(size), fill),)
 
 
@@ -69,7 +67,7 @@ def capacity_of(axis: Iterable[Factor]) -> Size:
 
 
 def with_fill(axis: Axis, fill: Fill) -> Axis:
-    return tuple(x._replace(fill=fill) for x in axis)
+    return tuple([Factor(x.size, x.capacity, fill) for x in axis])
 
 
 def tidy(factors: Iterable[Factor]) -> Axis:
@@ -105,7 +103,7 @@ def compacted(capacities: Capacities, x: Padded, index: int) -> Padded:
 def relaid(capacities: Capacities, x: Padded, index: int, wanted: Axis) -> Padded:
     """`x` with the true elements of one axis moved into another layout."""
     old = x.axes[index]
-    if with_fill(old, Fill.ANYTHING) == with_fill(wanted, Fill.ANYTHING):
+    if old == wanted or with_fill(old, Fill.ANYTHING) == with_fill(wanted, Fill.ANYTHING):
         return x
     if is_compact(old) and is_compact(wanted):
         value = fitted(x.value, index, capacity_of(wanted))

@@ -1,6 +1,7 @@
 """Rebuilds a graph at its capacities, node by node."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
@@ -70,6 +71,7 @@ class _Sweep:
         self.graph, self.capacities = graph, capacities
         self.wanted = _copies_wanted(graph, capacities)
         self.padded: dict[Value, Padded] = {}  # only the values that change
+        self.divides = cache(lambda factor, size: size // factor * factor == size)
 
     def run(self) -> None:
         graph, capacities = self.graph, self.capacities
@@ -122,9 +124,9 @@ class _Sweep:
         wanted = self.wanted.get(old, ())
         unknown = [
             i
-            for i, axis in enumerate(new.axes)
+            for i, axis in enumerate(new.axes if wanted else ())
             for x in padded_factors(axis)
-            if x.fill is Fill.ANYTHING and any(n // x.size * x.size == n for n in wanted)
+            if x.fill is Fill.ANYTHING and any(self.divides(x.size, n) for n in wanted)
         ]
         self.padded[old] = with_copies(self.capacities, new, unknown)
 

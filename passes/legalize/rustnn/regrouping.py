@@ -1,13 +1,14 @@
 """Reshapes that rustnn cannot be told: of sizes that have no name there, or that may be 0."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.sizes import Expr, Size, at_least, equal, simplify
 from webnn_graph.ir.target import Target
-from webnn_graph.ir.types import product, with_size
+from webnn_graph.ir.types import Shape, product, with_size
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 from webnn_graph.passes.rewriting import apply_rewrites, rewrite
@@ -21,10 +22,14 @@ def keep_empty_axes_in_place(graph: Graph, target: Target) -> None:
     """
     resolver = Resolver(graph)
 
+    @cache  # every layer has the same few reshapes
+    def is_at_risk(old: Shape, new: Shape) -> bool:
+        return any(_moves_if_empty(old, new, axis) for axis in range(len(new)))
+
     @rewrite("webnn.reshape")
     def in_place(node: Node) -> Value | None:
         x, shape = node.operands[0], node.output.shape
-        if not any(_moves_if_empty(x, shape, axis) for axis in range(len(shape))):
+        if not is_at_risk(x.shape, shape):
             return None
         old, new = _whole_axes(x.shape), _whole_axes(shape)
         dynamic = [key for key in new if isinstance(key[1], Expr)]
@@ -39,9 +44,9 @@ def keep_empty_axes_in_place(graph: Graph, target: Target) -> None:
         apply_rewrites(graph, [in_place])
 
 
-def _moves_if_empty(x: Value, shape: Sequence[Size], axis: int) -> bool:
-    stays = axis < x.rank and equal(x.shape[axis], shape[axis])
-    return isinstance(simplify(shape[axis]), Expr) and not stays and not at_least(shape[axis], 1)
+def _moves_if_empty(old: Shape, new: Shape, axis: int) -> bool:
+    stays = axis < len(old) and equal(old[axis], new[axis])
+    return isinstance(simplify(new[axis]), Expr) and not stays and not at_least(new[axis], 1)
 
 
 def _first(axes: list[int], rank: int) -> list[int]:

@@ -17,7 +17,7 @@ from webnn_graph.ir.sizes import (
 )
 from webnn_graph.ir.sizes.declared import DeclaredSizes
 from webnn_graph.ir.sizes.expression import Call
-from webnn_graph.ir.types import with_size
+from webnn_graph.ir.types import Shape, with_size
 
 
 class Piece(NamedTuple):
@@ -41,6 +41,7 @@ class Resolver:
     def __init__(self, graph: Graph) -> None:
         self.declared = DeclaredSizes(size for x in graph.inputs for size in x.shape)
         self._answers: dict[Size, bool] = {}
+        self._unresolved: dict[Shape, list[Size]] = {}
 
     def resolves(self, size: Size) -> bool:
         if isinstance(size, int):
@@ -52,7 +53,9 @@ class Resolver:
         return self._answers[size]
 
     def unresolved(self, value: Value) -> list[Size]:
-        return [size for size in value.shape if not self.resolves(size)]
+        if (shape := value.shape) not in self._unresolved:
+            self._unresolved[shape] = [size for size in shape if not self.resolves(size)]
+        return self._unresolved[shape]
 
     def factors(self, size: Size) -> list[Size] | None:
         """Sizes that rustnn resolves, whose product is `size`."""
