@@ -15,6 +15,7 @@ from webnn_graph.conversion import Conversion, pipeline_for
 from webnn_graph.emitters.staging import Staging
 from webnn_graph.ir.errors import Error, Option, Remedy
 from webnn_graph.ir.graph import Graph
+from webnn_graph.passes.compression.accuracy import Deviation
 from webnn_graph.pipelines.configuration.options import Given, PathLike
 from webnn_graph.pipelines.debugging.terminal import printable
 from webnn_graph.pipelines.pipeline import Pipeline
@@ -24,6 +25,7 @@ from webnn_graph.runtime.browser import Browser
 from webnn_graph.sources import open_source, os_errors_as_refusals, path_of
 from webnn_graph.verification.checking import Check, Checker
 from webnn_graph.verification.localizing import Search
+from webnn_graph.verification.lossy import Loss, LossyGraph, without_loss
 from webnn_graph.verification.oracle import Arrays, Oracle
 from webnn_graph.verification.trial import MODULES, Trial
 
@@ -35,6 +37,7 @@ class Verdict(NamedTuple):
 
     checks: list[Check]
     not_compared: dict[str, str]  # the reason, by the output's name
+    compression: dict[str, Deviation]  # the error that compression adds, likewise
 
 
 @dataclass
@@ -64,11 +67,17 @@ class Verification:
             source = open_source(model, pipeline)
             source.graph.port_origins, source.graph.added_outputs = {}, {}  # it is the model now
             oracle = stack.enter_context(closing(Oracle(folder)))
-            trial = Trial(source, {**given, "pipeline": pipeline}, path, oracle, browser)
+            lossy = LossyGraph()
+            watched = {"pipeline": pipeline, "observers": [*(given.get("observers") or ()), lossy]}
+            trial = Trial(source, {**given, **watched}, path, oracle, browser)
             checker = Checker(trial, self.tolerance)
             conversion = checker.converted.conversion
             tell(conversion if output else conversion._replace(files=[]))
-            return self._judge(checker, inputs)
+            if not lossy.graph:
+                return self._judge(checker, inputs)
+            loss = Loss(checker, lossy.graph)
+            self.show("Without compression or integer kernels:")
+            return self._judge(Checker(without_loss(trial), self.tolerance), inputs, loss)
 
     def _suffix(self, pipeline: Pipeline, given: Given) -> str:
         """With no output named: the form that the target, or the pipeline, is meant for."""
@@ -87,7 +96,7 @@ class Verification:
         browser.require_webnn()
         return browser
 
-    def _judge(self, checker: Checker, inputs: Arrays | None) -> Verdict:
+    def _judge(self, checker: Checker, inputs: Arrays | None, loss: Loss | None = None) -> Verdict:
         checks = []
         for check in checker.checks(inputs):
             checks.append(check._replace(inputs={}))  # at the largest sizes they are large
@@ -96,6 +105,8 @@ class Verification:
                 self._show(self._localized(checker, check))
                 model = checker.trial.source.path or "the model"
                 raise Error(f"the conversion of {model} does not compute what the model does.")
+            if loss:
+                loss.measure(check)
         is_telling = any(x.elements for check in checks for x in check.comparisons)
         if not is_telling and any(check.skipped for check in checks):
             raise Error(
@@ -109,8 +120,9 @@ class Verification:
                 "nothing was compared, since the passes left none of the model's outputs.",
                 Remedy("Verify it without the pass that replaces them."),
             )
+        self._show(loss.report(inputs is not None) if loss else ())
         self._show(_conclusion(checker))
-        return Verdict(checks, left_out)
+        return Verdict(checks, left_out, loss.deviations if loss else {})
 
     def _localized(self, checker: Checker, check: Check) -> Iterator[str]:
         trial = checker.trial

@@ -3,6 +3,7 @@
 from webnn_graph.emitters.base import Output, register_emitter
 from webnn_graph.emitters.javascript.calls import Place, is_spelled_out
 from webnn_graph.emitters.javascript.files import Files
+from webnn_graph.emitters.javascript.memory import check_weights_fit
 from webnn_graph.emitters.javascript.module import declarations_text, model_text, module_text
 from webnn_graph.emitters.weights import write_weights
 from webnn_graph.ir.equal_tensors import first_equals
@@ -14,6 +15,8 @@ from webnn_graph.ir.tensors import Tensor
 @register_emitter(".js", default_target="chromium")
 @register_emitter(".mjs", default_target="chromium")
 def emit_module(graph: Graph, output: Output) -> None:
+    if not output.fallback:
+        check_weights_fit(graph, output.target)
     stored: dict[str, Tensor] = {}  # in the order of use, so that building follows the download
     keys: dict[Tensor, str] = {}
     identifiers, firsts = Identifiers(), _firsts_among_parts(graph)

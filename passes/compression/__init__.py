@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context, Pass, register_pass
+from webnn_graph.passes.compression.options import Tuning
 
-QLINEAR_CONVOLUTIONS = "onnx.QLinearConv", "com.microsoft.QLinearConv"
-QLINEAR_PRODUCTS = "onnx.QLinearMatMul", "com.microsoft.QGemm"
-QLINEAR_LAYERS = *QLINEAR_CONVOLUTIONS, *QLINEAR_PRODUCTS
+QLINEAR = ".QLinearConv", ".QLinearMatMul", ".QGemm"
 
 
 @register_pass("unfuse-quantized")
@@ -29,14 +28,14 @@ class UnfuseQuantized(Pass):
     def run(self, graph: Graph, context: Context) -> None:
         has_kernels = context.target.integer_kernels
         is_calibrating = context.settings.is_calibrating
-        if is_calibrating or (has_kernels and any(x.op in QLINEAR_LAYERS for x in graph)):
+        if is_calibrating or (has_kernels and any(x.op.endswith(QLINEAR) for x in graph)):
             from webnn_graph.passes.compression.unfusing import unfuse
 
             unfuse(graph, static=has_kernels, dynamic=is_calibrating)
 
 
 @register_pass("compress")
-class Compress(Pass):
+class Compress(Tuning, Pass):
     """Store weights as the setting `compress` says; with `calibration`, compute in int8 too.
 
     Before:  y = x @ w
@@ -49,12 +48,7 @@ class Compress(Pass):
     """
 
     requires = ("webnn",)
-
-    skip: Sequence[str] = ()
-    min_elements: int = 4096
-    block_size: int = 32
-    balance: float = 0.5
-    headroom: float = 1.25
+    whole_model = True
 
     def run(self, graph: Graph, context: Context) -> object:
         settings = context.settings

@@ -67,6 +67,11 @@ def deviations(
     for ours, theirs in zip(actual, expected, strict=False):
         for name, wanted in theirs.items():
             found[name].add(ours[name], wanted)
+    return worst_first(found)
+
+
+def worst_first(found: Mapping[str, Deviation]) -> dict[str, Deviation]:
+    """The same outputs, by falling error."""
     return dict(sorted(found.items(), key=lambda item: -item[1].error))
 
 

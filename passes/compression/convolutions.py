@@ -8,73 +8,107 @@ import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
-from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import Grid, activated, rounded, rounded_to
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.tensors import ArrayTensor
+from webnn_graph.ir.types import Array
 from webnn_graph.passes.compression.codes import Quantized, in_int8
+from webnn_graph.passes.compression.equalizing import equalize
+from webnn_graph.passes.compression.feedback import Patches
 from webnn_graph.passes.compression.fusible import grid_kept_by
 from webnn_graph.passes.compression.layers import Edit, Layer
+from webnn_graph.passes.compression.options import Tuning
 from webnn_graph.passes.compression.samples import Samples
 from webnn_graph.passes.compression.statistics import Channels
 from webnn_graph.passes.rewriting import rebuilt
 
+MAX_COLOURS = 4  # a layer that reads so few channels costs little, and is the most sensitive
+
 
 def is_convolution(layer: Layer) -> bool:
-    """Whether the weight is the filter of one convolution, whose bias is known."""
+    """Whether the weight is the filter of one convolution in ONNX's layouts, with a known bias."""
     node = layer.readers[0]
     if node.op != "webnn.conv2d" or list(layer.weight.users) != [node]:
         return False
-    return not node.operands[0].content and all(x.content for x in node.operands[1:])
+    is_known = all(x.content for x in node.operands[1:]) and not node.operands[0].content
+    reads_colours = layer.tensor.shape[1] <= MAX_COLOURS and not node.attrs.get("groups")
+    return (
+        is_known and not reads_colours and not node.attrs.keys() & {"inputLayout", "filterLayout"}
+    )
 
 
 class Kernel(NamedTuple):
-    """A layer's weights, and the grids of its input and of its result."""
+    """A layer's constants, and the grids of its input and of its result."""
 
     weights: Quantized
+    bias: Array
     before: Grid
     after: Grid
 
 
 def plan_convolutions(
-    graph: Graph, layers: Mapping[int, Layer], samples: Samples
+    graph: Graph, layers: Mapping[int, Layer], samples: Samples, tuning: Tuning
 ) -> dict[int, Edit]:
-    """Calibrate the layers. Those whose values are not finite on the samples are left out."""
-    ends = {i: (x.readers[0].operands[0], activated(x.readers[0])) for i, x in layers.items()}
+    """Calibrate the layers, and balance the graph's channels, which changes no result.
+
+    Layers whose values are not finite on the samples are left out.
+    """
+    nodes = {index: layer.readers[0] for index, layer in layers.items()}
+    ends = {node: (node.operands[0], activated(node)) for node in nodes.values()}
     seen = {value: Channels() for pair in ends.values() for value in pair}
+    patches = {node: Patches(node) for node in ends}
     for arrays in samples.observe(graph, seen, "measuring convolutions"):
-        for value, array in arrays.items():
-            if array.size:
-                seen[value].add(np.array([[array.min()], [array.max()]], np.float32))
+        for value, image in arrays.items():
+            seen[value].add(np.moveaxis(image, 1, -1).reshape(-1, image.shape[1]))
+        for node, (x, _) in ends.items():
+            patches[node].add(arrays[x])
+    seen = {value: channels for value, channels in seen.items() if channels.is_usable}
+    inputs = {node: seen[x] for node, (x, y) in ends.items() if x in seen and y in seen}
+    results = {node: seen[ends[node][1]] for node in inputs}
+    for region, balance in equalize(inputs, seen, tuning.balance) if tuning.balance else ():
+        inputs |= {node: inputs[node].divided(balance) for node in region.readers}
+        for node in region.readers:
+            patches[node].divide(balance)
+        results |= {node: results[node].divided(balance) for node in region.writers}
     return {
-        index: partial(_build, _kernel(layers[index], *(_grid(seen[x]) for x in pair)))
-        for index, pair in ends.items()
-        if all(seen[x].is_usable for x in pair)
+        index: partial(_build, _kernel(node, inputs[node], results[node], patches[node]))
+        for index, node in nodes.items()
+        if node in inputs
     }
 
 
 def _grid(seen: Channels) -> Grid:
-    least, most = min(float(seen.least[0]), 0), max(float(seen.most[0]), 0)
+    least, most = min(float(seen.least.min()), 0), max(float(seen.most.max()), 0)
+    # Late layers have many channels and few pixels, so the samples miss their largest values.
+    headroom = 1 + min(len(seen.least) / seen.rows, 1)
+    least, most = least * headroom, most * headroom
     scale = float(np.float32((most - least) / 255)) or 1
     return Grid(scale, round(-least / scale) - 128)
 
 
-def _kernel(layer: Layer, before: Grid, after: Grid) -> Kernel:
-    weights = in_int8(layer.tensor.astype("float32"), layer.output_axis)
-    return Kernel(weights._replace(codes=ArrayTensor(weights.codes.array())), before, after)
+def _kernel(node: Node, inputs: Channels, results: Channels, patches: Patches) -> Kernel:
+    filter, *bias = (x.content.array().astype(np.float32) for x in node.operands[1:] if x.content)
+    _, scales, zeros = in_int8(ArrayTensor(filter), 0)
+    codes = patches.codes(filter / scales)
+    # Rounding the weights shifts the mean of each result, which the bias takes back.
+    groups = node.attrs.get("groups", 1)
+    lost = (filter - codes * scales).sum((2, 3)).reshape(groups, -1, filter.shape[1])
+    shift = (lost @ inputs.mean.reshape(groups, -1, 1)).ravel()
+    weights = Quantized(ArrayTensor(codes), scales, zeros)
+    return Kernel(weights, shift + sum(bias), _grid(inputs), _grid(results))
 
 
 def _build(kernel: Kernel, layer: Layer) -> None:
     (node,) = layer.readers
     _round_residual_sum(node.operands[0], kernel.before)
-    x, _, *bias = node.operands
     last = activated(node).producer
     assert last
     with Builder(node):
-        x = ops.cast(x, "float32")
+        x = ops.cast(node.operands[0], "float32")
         x = x if rounded_to(x) else rounded(x, grid_kept_by(x) or kernel.before)
         weights = kernel.weights.dequantized(layer.weight.name)
-        (y,) = rebuilt(node, [x, weights, *(ops.cast(b, "float32") for b in bias)])
+        (y,) = rebuilt(node, [x, weights, ops.constant(kernel.bias, "float32")])
         y = y if last is node else rebuilt(last, [y])[0]
         last.replace_with([ops.cast(rounded(y, kernel.after), last.output.dtype)])
     if last is not node:

@@ -48,7 +48,8 @@ class Report:
 
 def halve(graph: Graph, context: Context, skip: Sequence[str]) -> Report:
     """Rewrite the graph in place. Its inputs and outputs keep their types."""
-    samples = None if context.settings.calibration is None else Samples(context)
+    has_samples = context.settings.calibration is not None and not graph.is_closed
+    samples = Samples(context) if has_samples else None
     graph.erase_unused()
     candidates = [node for node in graph if _is_candidate(node) and not is_named(node, skip)]
     large = _too_large(graph, candidates, samples) if samples else set()

@@ -1,24 +1,20 @@
 """Decides how each layer is compressed, and which are left in float to keep the error small."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from webnn_graph.ir.errors import Error, Option, Remedy, suggestion
 from webnn_graph.ir.graph import Graph
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.compression.accuracy import Deviation, described, deviations, worst_error
 from webnn_graph.passes.compression.layers import Edit, Layer, find_layers
-from webnn_graph.passes.compression.samples import Samples
+from webnn_graph.passes.compression.options import Tuning
+from webnn_graph.passes.compression.samples import Arrays, Samples
 from webnn_graph.passes.compression.storage import is_learned, plan_storage
-
-if TYPE_CHECKING:
-    from webnn_graph.passes.compression import Compress
 
 TYPES = ("float16", "int8", "int4")
 RANKING_SAMPLES = 2  # each layer costs a run of the graph for each
+HEAD_SHARE = 0.1  # of all weights; a smaller head takes too little time to be worth rounding
 Plan = Mapping[int, Edit]  # by the layer's place in `find_layers`
 
 
@@ -26,61 +22,59 @@ Plan = Mapping[int, Edit]  # by the layer's place in `find_layers`
 class Report:
     """What `compress` did. `deviations` are by output, on the calibration samples."""
 
-    bytes_before: int
-    bytes_after: int
-    stored: int  # layers with narrow weights and float arithmetic
-    kernels: int
+    bytes_before: int = 0
+    bytes_after: int = 0
+    stored: int = 0  # layers with narrow weights and float arithmetic
+    kernels: int = 0
     left: list[str] = field(default_factory=list)  # for the sake of `max_error`
     deviations: dict[str, Deviation] = field(default_factory=dict)
 
     def __str__(self) -> str:
         share = self.bytes_after / max(self.bytes_before, 1)
+        unmeasured = f"no error is measured without {Option('calibration')}"
         lines = [
             f"{self.bytes_before:,} bytes of constants became {self.bytes_after:,} ({share:.2f})",
-            f"{self.kernels} layers compute in int8, and {self.stored} more store narrow weights",
-            *(
-                described(self.deviations)
-                or [f"no error is measured without {Option('calibration')}"]
-            ),
+            f"{self.kernels} layers compute in int8, and {self.stored} only store narrow weights",
+            *(described(self.deviations) or [unmeasured]),
             *(f"left in float: {name}" for name in self.left),
         ]
         return "\n".join(lines)
 
 
-def compress(graph: Graph, context: Context, options: Compress) -> Report:
-    """Compress the graph in place."""
-    settings = context.settings
-    _check(context, options)
-    samples = None if settings.calibration is None else Samples(context)
+def compress(graph: Graph, context: Context, tuning: Tuning) -> Report:
+    """Compress the graph in place. Samples reach no body of a loop, so those only store weights."""
+    _check(context, tuning)
+    samples = None if context.settings.calibration is None else Samples(context)
     graph.erase_unused()
-    layers = find_layers(graph)
-    for pattern in options.skip:
+    _, *bodies = parts = graph.parts()
+    layers = [x for part in parts for x in find_layers(part)]
+    for pattern in tuning.skip:
         if not any(x.is_named([pattern]) for x in layers):
             nearest = suggestion(pattern, (x.name for x in layers))
             context.warnings.append(f"compress: {pattern!r} names no layer.{nearest}")
-    chosen = {i: x for i, x in enumerate(layers) if _is_worthwhile(x, options)}
-    kernels = (
-        _plan_kernels(graph, chosen, samples, options)
-        if settings.is_calibrating and samples
-        else {}
-    )
-    plan = dict(kernels)
-    for index, layer in chosen.items():
-        if index not in plan and layer.tensor.count >= options.min_elements:
-            context.show_progress(f"reading layer {index + 1} of {len(layers)}")
-            if edit := plan_storage(layer, settings.compress or "int8", options.block_size):
-                plan[index] = edit
+    report = Report(sum(map(_constant_bytes, parts)))
+    original = graph.clone() if samples else graph
+    for body in bodies if context.settings.max_error is None else ():
+        plan = _plan_storage(_worthwhile(body, tuning), context, tuning)
+        _apply(body, plan, plan)
+        report.stored += len(plan)
+    chosen = _worthwhile(graph, tuning)
+    kernels = _plan_kernels(graph, chosen, samples, context, tuning) if samples else {}
+    others = {index: x for index, x in chosen.items() if index not in kernels}
+    plan = kernels | _plan_storage(others, context, tuning)
     left: list[int] = []
-    found: dict[str, Deviation] = {}
     if samples:
-        left, found = _Trials(graph, plan, samples).within(settings.max_error)
-    names, before = [layers[i].name for i in left], _constant_bytes(graph)
+        trials = _Trials(graph, plan, samples, list(samples.outputs(original, "running the model")))
+        left, report.deviations = trials.within(context.settings.max_error)
+    report.left = [chosen[index].name for index in left]
     _apply(graph, plan, applied := plan.keys() - left)
-    counts = len(applied - kernels.keys()), len(applied & kernels.keys())
-    return Report(before, _constant_bytes(graph), *counts, names, found)
+    report.kernels = len(applied & kernels.keys())
+    report.stored += len(applied) - report.kernels
+    report.bytes_after = sum(map(_constant_bytes, parts))
+    return report
 
 
-def _check(context: Context, options: Compress) -> None:
+def _check(context: Context, tuning: Tuning) -> None:
     settings = context.settings
     if settings.compress not in (None, *TYPES):
         raise Error(f"{Option('compress', settings.compress)}: the types are {', '.join(TYPES)}.")
@@ -93,30 +87,57 @@ def _check(context: Context, options: Compress) -> None:
                 Remedy("Give the type with {},", "compress", "int8"),
                 Remedy("and the samples with {}.", "calibration", "DIR"),
             )
-    if options.block_size < 2 or not 0 <= options.balance <= 1 or not options.headroom >= 1:
+    if tuning.block_size < 2 or not 0 <= tuning.balance <= 1 or not tuning.headroom >= 1:
         raise Error(
             "compress: block_size must be 2 or more, balance from 0 to 1, and headroom 1 or more."
         )
 
 
-def _is_worthwhile(layer: Layer, options: Compress) -> bool:
-    # A small convolution in float would cut the chain of kernels around it.
-    is_large = layer.tensor.count >= options.min_elements or layer.readers[0].attrs.get("groups")
-    return bool(is_large) and not layer.is_named(options.skip) and is_learned(layer.tensor)
+def _worthwhile(graph: Graph, tuning: Tuning) -> dict[int, Layer]:
+    return {
+        index: x
+        for index, x in enumerate(find_layers(graph))
+        # A small depthwise convolution in float would cut the chain of kernels around it.
+        if x.tensor.count >= tuning.min_elements or x.readers[0].attrs.get("groups")
+        if not x.is_named(tuning.skip) and is_learned(x.tensor)
+    }
+
+
+def _plan_storage(layers: Mapping[int, Layer], context: Context, tuning: Tuning) -> dict[int, Edit]:
+    dtype, plan = context.settings.compress or "int8", {}
+    for count, (index, layer) in enumerate(layers.items(), 1):
+        context.show_progress(f"reading weight {count} of {len(layers)}")
+        is_large = layer.tensor.count >= tuning.min_elements
+        if is_large and (edit := plan_storage(layer, dtype, tuning.block_size)):
+            plan[index] = edit
+    return plan
 
 
 def _plan_kernels(
-    graph: Graph, layers: Mapping[int, Layer], samples: Samples, options: Compress
-) -> Plan:
+    graph: Graph, layers: Mapping[int, Layer], samples: Samples, context: Context, tuning: Tuning
+) -> dict[int, Edit]:
     from webnn_graph.passes.compression.convolutions import is_convolution, plan_convolutions
     from webnn_graph.passes.compression.fusible import has_fixed_scales
-    from webnn_graph.passes.compression.products import is_product, plan_products
+    from webnn_graph.passes.compression.products import MIN_ROWS, is_head, is_product, plan_products
 
+    if not context.settings.is_calibrating:
+        return {}
+    least_head = HEAD_SHARE * sum(x.tensor.count for x in layers.values())
     layers = {i: x for i, x in layers.items() if not any(map(has_fixed_scales, x.readers))}
-    products = {i: x for i, x in layers.items() if is_product(x)}
-    convolutions = {i: x for i, x in layers.items() if is_convolution(x)}
-    plan = plan_products(graph, products, samples, options.balance, options.headroom)
-    return plan | plan_convolutions(graph, convolutions, samples)
+    products = {
+        index: x
+        for index, x in layers.items()
+        if is_product(x) and (x.tensor.count >= least_head or not is_head(x))
+    }
+    convolutions = {index: x for index, x in layers.items() if is_convolution(x)}
+    plan = plan_products(graph, products, samples, tuning)
+    plan |= plan_convolutions(graph, convolutions, samples, tuning)
+    if missed := [x.name for index, x in (products | convolutions).items() if index not in plan]:
+        context.notes.append(
+            f"{len(missed)} layers, such as {missed[0]}, keep float arithmetic: the samples gave "
+            f"them under {MIN_ROWS} rows, or numbers that are not finite."
+        )
+    return plan
 
 
 def _apply(graph: Graph, plan: Plan, chosen: Iterable[int]) -> None:
@@ -133,9 +154,8 @@ def _constant_bytes(graph: Graph) -> int:
 class _Trials:
     """Runs copies of a graph with some of its layers compressed."""
 
-    def __init__(self, graph: Graph, plan: Plan, samples: Samples) -> None:
-        self._graph, self._plan, self._samples = graph, plan, samples
-        self._expected = list(samples.outputs(graph.clone(), "running the original"))
+    def __init__(self, graph: Graph, plan: Plan, samples: Samples, expected: list[Arrays]) -> None:
+        self._graph, self._plan, self._samples, self._expected = graph, plan, samples, expected
 
     def within(self, limit: float | None) -> tuple[list[int], dict[str, Deviation]]:
         """The fewest layers to leave, worst first, for an error within `limit`; and that error."""

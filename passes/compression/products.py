@@ -20,18 +20,23 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import Grid, rounded, sole_user
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.ir.types import Array
+from webnn_graph.passes.compression.balancing import TINY, balance_of
 from webnn_graph.passes.compression.codes import INT8_PEAK, in_int8
 from webnn_graph.passes.compression.layers import PRODUCTS, VIEWS, Edit, Layer
+from webnn_graph.passes.compression.options import Tuning
 from webnn_graph.passes.compression.samples import Samples
 from webnn_graph.passes.compression.statistics import Channels, in_batches
 from webnn_graph.passes.compression.storage import looked_up
 
 UNIT = Grid(float(np.float32(1 / INT8_PEAK)), 0)  # from -1 to 1
-TINY = 1e-20  # keeps a row of zeros from dividing by 0
 MIN_SIDE = 16
+MIN_ROWS = 32  # fewer say too little about a layer's ranges
+# The least range of a channel's results, over their root mean square.
+LEAST_RATIO, HEAD_RATIO = 3.5, 8
+FINISHING = named("add sub mul div cast reshape transpose slice softmax sigmoid tanh log argMax")
 Inputs = tuple[Value, ...]
 
 
@@ -42,10 +47,31 @@ class Balancing:
     centre: Array
     balance: Array
 
-    def normalized(self, rows: Array) -> Array:
-        even = (rows - self.centre) / self.balance
-        normalized: Array = even / (np.abs(even).max(1, keepdims=True) + TINY)
-        return normalized
+    def scaled(self, rows: Array) -> Array:
+        """The rows whose product with the original weights is the kernel's result."""
+        centred = rows - self.centre
+        scaled: Array = centred / (np.abs(centred / self.balance).max(1, keepdims=True) + TINY)
+        return scaled
+
+
+class _Seen:
+    """A layer's inputs as they are, and with each row at one size, as its own scale puts it."""
+
+    def __init__(self) -> None:
+        self.plain, self.level = Channels(), Channels()
+
+    def add(self, rows: Array) -> None:
+        self.plain.add(rows)
+        with np.errstate(all="ignore"):
+            self.level.add(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY))
+
+    def balancing(self, layers: Iterable[Layer], strength: float) -> Balancing:
+        level = self.level
+        peak = np.maximum(level.most - level.offset, level.offset - level.least)
+        square = level.root_mean_square**2 - level.offset * (2 * level.mean - level.offset)
+        spread = np.sqrt(peak * np.sqrt(np.abs(square)))  # a peak alone is a matter of chance
+        balance = balance_of(spread, map(_matrix, layers), strength)
+        return Balancing(self.plain.offset.astype(np.float32), balance)
 
 
 @dataclass
@@ -75,9 +101,9 @@ def is_product(layer: Layer) -> bool:
 
 
 def plan_products(
-    graph: Graph, layers: Mapping[int, Layer], samples: Samples, balance: float, headroom: float
+    graph: Graph, layers: Mapping[int, Layer], samples: Samples, tuning: Tuning
 ) -> dict[int, Edit]:
-    """Calibrate the layers. Those whose inputs are not finite on the samples are left out."""
+    """Calibrate the layers. Those that get too few rows, or infinities, are left out."""
     inputs = {i: tuple(x.operands[0] for x in _products(layer)) for i, layer in layers.items()}
     groups: dict[Inputs, list[Layer]] = {}
     for index, layer in layers.items():
@@ -88,28 +114,35 @@ def plan_products(
         for batch in in_batches(observed):
             yield {group: np.concatenate([batch[x] for x in group]) for group in groups}
 
-    seen = {group: Channels() for group in groups}
+    seen = {group: _Seen() for group in groups}
     for batch in rows("measuring inputs"):
         for group, x in batch.items():
             seen[group].add(x)
     balancings = {
-        group: _balancing(seen[group], members, balance)
+        group: seen[group].balancing(members, tuning.balance)
         for group, members in groups.items()
-        if seen[group].is_usable
+        if seen[group].plain.is_usable and seen[group].plain.rows >= MIN_ROWS
     }
     results = {index: Channels() for index in layers if inputs[index] in balancings}
-    for batch in rows("measuring results"):
+    for batch in rows("measuring results") if results else ():
+        scaled = {group: x.scaled(batch[group]) for group, x in balancings.items()}
         for index, channels in results.items():
-            balancing = balancings[inputs[index]]
-            scaled = balancing.normalized(batch[inputs[index]]) * balancing.balance
-            channels.add(scaled @ _matrix(layers[index]).T)
+            channels.add(scaled[inputs[index]] @ _matrix(layers[index]).T)
     return {
-        index: partial(
-            _build, _kernel(layers[index], balancings[inputs[index]], channels, headroom)
-        )
-        for index, channels in results.items()
+        i: partial(_build, _kernel(layers[i], balancings[inputs[i]], channels, tuning.headroom))
+        for i, channels in results.items()
         if channels.is_usable
     }
+
+
+def is_head(layer: Layer) -> bool:
+    """Whether the results are the model's own: scores, of which the rare high ones count."""
+    for node in _products(layer):
+        while (user := sole_user(node.output)) and user.op in FINISHING:
+            node = user
+        if any(x.op == "return" for x in node.output.users):
+            return True
+    return False
 
 
 def _products(layer: Layer) -> list[Node]:
@@ -122,32 +155,13 @@ def _matrix(layer: Layer) -> Array:
     return array.T if layer.output_axis else array
 
 
-def _balancing(seen: Channels, layers: Iterable[Layer], strength: float) -> Balancing:
-    """SmoothQuant's balance, around the mean of the channels that keep to one side of 0."""
-    steadiness = np.square(seen.mean / np.maximum(seen.root_mean_square, TINY))
-    centre = seen.mean * steadiness
-    spread = np.maximum(seen.most - centre, centre - seen.least)
-    weights = np.max([np.abs(_matrix(x)).max(0) for x in layers], 0)
-    balance = _floored(spread) ** strength / _floored(weights) ** (1 - strength)
-    return Balancing(centre.astype(np.float32), (balance / np.median(balance)).astype(np.float32))
-
-
-def _floored(sizes: Array) -> Array:
-    """A channel that is quiet on the samples need not be so on other inputs."""
-    floored: Array = np.maximum(sizes, max(np.median(sizes) / 4, sizes.max() / 1e4) or 1)
-    return floored
-
-
 def _kernel(layer: Layer, balancing: Balancing, results: Channels, headroom: float) -> Kernel:
     matrix = _matrix(layer)
     balanced = np.multiply(matrix, balancing.balance, order="C")
     codes, scales, _ = in_int8(ArrayTensor(balanced), 0)
-    # A few samples show few of the rare large results, so channels borrow from each other.
+    # Samples show few of the rare large results, so each channel gets at least the usual range.
     typical = np.maximum(results.root_mean_square, TINY)
-    is_head = (
-        any(x.op == "return" for x in _products(layer)[0].output.users) or len(layer.readers) > 1
-    )
-    ratio = np.quantile(results.peak / typical, 1 if is_head else 0.9)
+    ratio = max(np.median(results.peak / typical), HEAD_RATIO if is_head(layer) else LEAST_RATIO)
     reach = np.maximum(results.peak, typical * ratio) * headroom
     reach = np.maximum(reach, scales[:, 0])  # a kernel cannot magnify its sums at will
     return Kernel(balancing, codes.array(), scales, reach, matrix @ balancing.centre)

@@ -1,6 +1,7 @@
 """What calibration keeps of the values that it sees."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,16 @@ class Channels:
             self.least = np.minimum(self.least, rows.min(0))
             self.most = np.maximum(self.most, rows.max(0))
             with np.errstate(all="ignore"):
-                self._sum += rows.sum(0, np.float64)
-                self._squares += np.einsum("ij,ij->j", rows, rows, dtype=np.float64)
+                rows = rows.astype(np.float32, copy=False)
+                self._sum += rows.sum(0).astype(np.float64)
+                self._squares += np.einsum("ij,ij->j", rows, rows).astype(np.float64)
+
+    def divided(self, divisors: Array) -> "Channels":
+        """Those of the same rows, with each column divided by a positive number."""
+        result = copy(self)
+        result.least, result.most = self.least / divisors, self.most / divisors
+        result._sum, result._squares = self._sum / divisors, self._squares / divisors**2
+        return result
 
     @property
     def is_usable(self) -> bool:
@@ -42,6 +51,11 @@ class Channels:
     @property
     def mean(self) -> Any:
         return self._sum / self.rows
+
+    @property
+    def offset(self) -> Any:
+        """The mean of a column that keeps near it, and about 0 for one that varies widely."""
+        return self.mean**3 * self.rows / np.maximum(self._squares, np.finfo("float64").tiny)
 
     @property
     def root_mean_square(self) -> Any:

@@ -7,15 +7,16 @@ from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.matrix import gemm, matmul
 from webnn_graph.ir.onnx.standard.quantization import dequantize, quantize
 from webnn_graph.ir.patterns import producer
-from webnn_graph.passes.compression import QLINEAR_CONVOLUTIONS, QLINEAR_LAYERS, QLINEAR_PRODUCTS
 from webnn_graph.passes.rewriting import apply_rewrites, rewrite
 
+QLINEAR_CONVOLUTIONS = "onnx.QLinearConv", "com.microsoft.QLinearConv"
+QLINEAR_PRODUCTS = "onnx.QLinearMatMul", "com.microsoft.QGemm"
 DYNAMIC = "onnx.DynamicQuantizeLinear"
 
 
 def unfuse(graph: Graph, static: bool, dynamic: bool) -> None:
     """Rewrite the layers that have fixed scales, and those whose input is quantized as it comes."""
-    layers = (x for x in graph if x.op in QLINEAR_LAYERS)
+    layers = (x for x in graph if x.op in (*QLINEAR_CONVOLUTIONS, *QLINEAR_PRODUCTS))
     if static and sum(int(x.operands[3].count) for x in layers if _is_fixed(x)) >= MIN_WEIGHTS:
         apply_rewrites(graph, [_qlinear_convolution, _qlinear_product])
     if dynamic:

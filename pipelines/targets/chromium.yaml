@@ -70,6 +70,7 @@ caps:
   pow: float
 
 max_constant_bytes: 134217728
+max_weight_bytes: 1342177280
 integer_kernels: true
 
 # Sizes stay expressions here, as the module computes them; so no `dynamic-sizes`.

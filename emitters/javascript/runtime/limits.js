@@ -72,6 +72,18 @@ export class Limits {
   }
 
   /**
+   * TFLite loses the context on a graph with more than 1.25 GiB of constants.
+   * @param {number} bytes
+   */
+  checkWeightsFit(bytes) {
+    if (this.table.preferredInputLayout !== "nhwc" || bytes <= 1.25 * 2 ** 30) return;
+    throw new Error(
+      `The weights take ${(bytes / 2 ** 30).toFixed(2)} GiB once built, and this browser holds ` +
+        "1.25 GiB. Convert with --compress int8 --calibration DIR, which keeps them 8-bit.",
+    );
+  }
+
+  /**
    * Whether `dequantizeLinear` can run on these weights. TFLite, the one back end that prefers
    * nhwc, needs four times the room of floats for weights with a scale per block, and so crashes.
    * @type {(weights: Descriptor, scale: Descriptor) => boolean}

@@ -240,6 +240,12 @@ export class Recorder {
    * @param {Step[]} outputs
    */
   async replay(builder, outputs) {
+    const needed = new Set(outputs);
+    for (const step of needed) {
+      for (const operand of step.operands) needed.add(operand);
+      if (step instanceof Constant) this.constantBytes += byteLengthOf(step);
+    }
+    this.limits.checkWeightsFit(this.constantBytes);
     const pending = outputs.toReversed();
     for (let step; (step = pending.at(-1));) {
       const missing = step.operands.find((x) => !x.result);
@@ -250,7 +256,6 @@ export class Recorder {
       pending.pop();
       if (step.result) continue;
       step.result = await step.make(builder);
-      if (step instanceof Constant) this.constantBytes += byteLengthOf(step);
     }
   }
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.kernels import is_expanded_at_load
+from webnn_graph.ir.kernels import grid_of, is_expanded_at_load, is_kernel_weight, rounded
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import byte_length
@@ -79,6 +79,8 @@ def _expanded_pieces(node: Node, limit: int) -> list[Piece]:
 def _replace(whole: Value, pieces: list[Piece]) -> None:
     has_rows = pieces[0].rows.shape[1:] == whole.shape[1:]
     for user in list(whole.users):
+        if has_rows and is_kernel_weight(user) and _split_kernels(user, pieces):
+            continue
         with Builder(user):
             is_piecewise = has_rows and user.operands.count(whole) == 1
             if is_piecewise and (result := _piecewise(user, whole, pieces)):
@@ -86,6 +88,31 @@ def _replace(whole: Value, pieces: list[Piece]) -> None:
             else:  # several times slower, as each run joins them again
                 joined = ops.reshape(ops.concat([x.rows for x in pieces], 0), whole.shape)
                 user.set_inputs(joined if x is whole else x for x in user.inputs)
+
+
+def _split_kernels(weights: Node, pieces: list[Piece]) -> bool:
+    """Give each piece of the codes integer products of its own, and join their results."""
+    products = list(weights.output.users)
+    if any(x.op != "webnn.gemm" or len(x.operands) > 2 for x in products):
+        return False
+    parameters = weights.operands[1:]
+    for product in products:
+        (rounding,) = product.output.users
+        grid, parts = grid_of(rounding), []
+        assert grid
+        with Builder(product):
+            for start, codes in pieces:
+                stop = start + int(codes.shape[0])
+                own = (_rows(x, start, stop) if x.count != 1 else x for x in parameters)
+                part = rebuilt(product, [product.operands[0], ops.dequantizeLinear(codes, *own)])
+                parts.append(rounded(part[0], grid))
+            joined = ops.concat(parts, 1)
+        for result in list(rounding.output.users):
+            result.replace_with([joined])
+        rounding.erase()
+        product.erase()
+    weights.erase()
+    return True
 
 
 def _piecewise(user: Node, whole: Value, pieces: list[Piece]) -> Value | None:

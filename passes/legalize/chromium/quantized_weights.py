@@ -51,6 +51,8 @@ def _would_fuse_inexactly(rounding: Node) -> bool:
         source = before
     if not source or not any(producer(x, DEQUANTIZE) for x in source.operands):
         return False
+    if source.op in named("add mul") and not all(producer(x, DEQUANTIZE) for x in source.operands):
+        return False
     grids = set(map(rounded_to, source.operands))
     if source.op in named("concat maxPool2d reshape transpose"):
         return grids != {grid_of(rounding)}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from webnn_graph.ir.graph import Node, Value
+from webnn_graph.ir.kernels import rounded, rounded_to
 from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.sizes import Size
 from webnn_graph.passes.padding.capacities import Capacities
@@ -47,6 +48,9 @@ def convolution(capacities: Capacities, node: Node, x: Padded, *parameters: Padd
     # One slow mask on the first layer's few channels lets all later masks be cheap.
     if reaches_past or not is_tame(x, axes):
         x = masked(capacities, x, axes, 0)
+    # An integer kernel must read a rounding. That changes nothing, since 0 is on every grid.
+    if (grid := rounded_to(node.operands[0])) and not rounded_to(x.value):
+        x = x._replace(value=rounded(x.value, grid))
     return _slid(capacities, node, x, again(node, x, *parameters)[0], axes, Fill.FINITE)
 
 
