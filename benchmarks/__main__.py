@@ -10,6 +10,7 @@ SECTIONS = (
     "nodes",
     "browser",
     "visits",
+    "shipping",
     "examples",
 )
 

@@ -14,6 +14,7 @@ import onnxruntime
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from support import browser
+from support.visitors import BROWSERS
 
 ROOT = Path(__file__).parents[1]
 GENERATE = ROOT / "examples" / "generate_text.py"
@@ -45,15 +46,27 @@ def _drive(name: str, folder: Path, check: Check) -> None:
     with tempfile.TemporaryDirectory() as site:
         script = ROOT / "examples" / "browser" / f"prepare_{name}.py"
         subprocess.run([sys.executable, script, model, tokenizer, site], check=True)
-        page = browser.shared_browser().open(Path(site, "index.html"))
-        page.click("button", timeout=PATIENCE_MS)
-        page.wait_for_selector("button:enabled", timeout=PATIENCE_MS)
-        page.screenshot(path=SCREENSHOTS / f"{name}.png")
         unpadded = Tokenizer.from_file(tokenizer)
         unpadded.padding = None
-        check(page, onnxruntime.InferenceSession(model), unpadded.compile())
-        print(f"The {name} page matches ONNX Runtime. {page.inner_text('#status')}")
-        page.close()
+        for engine, chromium in BROWSERS.items():
+            with chromium().open(Path(site, "index.html")) as page:
+                status = _submit(page, f"{name}-{engine}")
+                check(page, onnxruntime.InferenceSession(model), unpadded.compile())
+                print(f"The {name} page matches ONNX Runtime. {status}")
+                page.locator("input").first.fill("word " * 9000)
+                assert "too long" in _submit(page, f"{name}-too-long")
+                assert not page.inner_text("table, output"), "The earlier result is still shown."
+        Path(site, "model.weights").unlink()
+        with browser.shared_browser().open(Path(site, "index.html")) as page:
+            page.get_by_text("could not be loaded").wait_for()
+            page.screenshot(path=SCREENSHOTS / f"{name}-failed.png")
+
+
+def _submit(page: Any, screenshot: str) -> str:
+    page.click("button", timeout=PATIENCE_MS)
+    page.wait_for_selector("button:enabled", timeout=PATIENCE_MS)
+    page.screenshot(path=SCREENSHOTS / f"{screenshot}.png")
+    return page.inner_text("#status")
 
 
 def _check_similarity(page: Any, session: Any, tokenizer: CompiledTokenizer) -> None:

@@ -92,7 +92,7 @@ class Browser:
             raise BackendUnavailable(
                 f"there is no browser {named or 'on the PATH'}.", CHOOSE_ANOTHER
             )
-        self._executable, self._launcher = os.fspath(found), _playwright().chromium
+        self._executable, self._launcher = os.fspath(found), driver().chromium
         self._server = _Server()
         self._browser: sync_api.Browser | None = None
         self._page: sync_api.Page | None = None
@@ -185,8 +185,8 @@ class Browser:
 
 
 @cache
-def _playwright() -> sync_api.Playwright:
-    """A thread can run only one, so all browsers share it."""
+def driver() -> sync_api.Playwright:
+    """Playwright. A thread can run only one, so all browsers share it."""
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:

@@ -12,7 +12,7 @@ declare global {
 export type Elements = ArrayLike<number> | ArrayLike<bigint> | ArrayLike<boolean>;
 export type Input =
   | { data: Elements; shape: readonly number[] }
-  | { data: Elements; dims: readonly number[] }
+  | { data: Elements | string[]; dims: readonly number[] } // as ONNX Runtime declares its tensors
   | Elements
   | MLTensor;
 export interface Output<Data, Type extends string = string> {
@@ -96,6 +96,8 @@ export class WeightsFile {
   /** Starts the download. A graph can be built from the result while the rest arrives. */
   static open: typeof WeightsFile.load;
   downloaded(): Promise<void>;
+  /** Waits until `load` has put them into the browser's storage, which it does not wait for. */
+  stored(): Promise<void>;
   bytes(name: string): Promise<Uint8Array>;
   getSlice(name: string): { byteOffset: number; byteLength: number };
   getData(name: string): ArrayBuffer;

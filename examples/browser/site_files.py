@@ -1,4 +1,4 @@
-"""What both pages need beside their model: the page itself, and a tokenizer."""
+"""What a page needs beside its model: the page itself, a tokenizer, and the fallback's runtime."""
 
 import argparse
 import shutil
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
-TOKENIZER_LIBRARY = "@huggingface/tokenizers@0.2.0"
+LIBRARIES = "@huggingface/tokenizers@0.2.0", "onnxruntime-web@1.31.1"
 
 
 def prepare_site(page, description):
@@ -23,5 +23,5 @@ def prepare_site(page, description):
     shutil.copyfile(HERE / "page.js", site / "page.js")
     shutil.copyfile(arguments.tokenizer, site / "tokenizer.json")
     npm = shutil.which("npm") or "npm"
-    subprocess.run([npm, "install", "--silent", "--prefix", site, TOKENIZER_LIBRARY], check=True)
+    subprocess.run([npm, "install", "--silent", "--prefix", site, *LIBRARIES], check=True)
     return arguments

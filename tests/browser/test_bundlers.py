@@ -8,16 +8,13 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.browser import needs_browser, shared_browser
+from support.browser import browser_without_webnn, needs_browser, shared_browser
 from support.models import parse
 from support.site import Site
+from support.visitors import PACKAGES, needs_packages
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ROOT / "node_modules"
-pytestmark = [
-    needs_browser,
-    pytest.mark.skipif(not (PACKAGES / "vite").exists(), reason="run `npm install`"),
-]
+pytestmark = [needs_browser, needs_packages]
 
 # The large model has shards, and the small one's files are short enough for Vite to inline.
 SOURCES = {
@@ -55,15 +52,15 @@ def convert(path, count, weight, **options):
     webnn_graph.convert(model, path, **options)
 
 
-def outcome(folder, script=None):
+def outcome(folder, script=None, browser=shared_browser):
     if script:
         (folder / "index.html").write_text(f"<script {script}></script>")
-    with Site(folder) as site, shared_browser().open() as page:
+    with Site(folder) as site, browser().open() as page:
         page.goto(f"{site.origin}/index.html")
         return page.evaluate("outcome")
 
 
-@pytest.mark.parametrize(
+with_each_bundler = pytest.mark.parametrize(
     ("command", "script"),
     [
         (["node", "node_modules/vite/bin/vite.js", "build"], None),
@@ -71,12 +68,29 @@ def outcome(folder, script=None):
     ],
     ids=["vite", "webpack"],
 )
+
+
+@with_each_bundler
 def test_a_plain_import_works(app, command, script):
     convert(app / "large/model.js", 5000, 2, shard_size=0.008)
     convert(app / "small one/modèle.js", 9, 3)
     log = subprocess.run(command, cwd=app, capture_output=True, text=True)
     assert not log.returncode and not re.search("ERROR|warn", log.stdout + log.stderr, re.I), log
     assert outcome(app / "dist", script) == [[2, 3], True, [2, 3]]
+
+
+@with_each_bundler
+def test_the_fallback_is_bundled_and_runs_only_without_webnn(app, command, script):
+    convert(app / "web/model.js", 5000, 2, fallback=True)
+    (app / "main.js").write_text("""import { load } from "./web/model.js";
+        window.outcome = load({ fallback: () => import("onnxruntime-web") }).then(async (model) => {
+          const { y } = await model.run({ x: Array(5000).fill(1) });
+          const hasWasm = performance.getEntries().some((x) => x.name.endsWith(".wasm"));
+          return [model.backend, y.data[0], hasWasm];
+        });""")
+    subprocess.run(command, cwd=app, check=True, capture_output=True)
+    assert outcome(app / "dist", script) == ["webnn", 2, False]
+    assert outcome(app / "dist", script, browser_without_webnn) == ["wasm", 2, True]
 
 
 def test_the_manuals_lines_for_esbuild_work(app):

@@ -15,6 +15,12 @@ from support.site import Site
 pytestmark = needs_browser
 SIZE = 600  # so that the matrix takes more than one chunk of the digest
 RUN = "return run(await m.load());"
+WATCH_BUFFERS = """window.buffers = [];
+    window.ArrayBuffer = new Proxy(ArrayBuffer, { construct(_, [length]) {
+        const buffer = new Uint8Array(length).buffer;
+        if (length > 1e6) buffers.push(new WeakRef(buffer));
+        return buffer;
+    } });"""
 
 
 @pytest.fixture
@@ -41,7 +47,11 @@ def visit(site, page):
         return page.evaluate(f"""async () => {{
             const m = await import("/{module}");
             const x = (n) => ({{ shape: [n, {SIZE}], data: Array(n * {SIZE}).fill(1) }});
-            const run = async (model, n = 1) => (await model.run({{ x: x(n) }})).y.data.at(-1);
+            const run = async (model, n = 1) => {{
+                const {{ y }} = await model.run({{ x: x(n) }});
+                await model.weights.stored();
+                return y.data.at(-1);
+            }};
             const stored = async () => (await (await caches.open("webnn-graph")).keys()).length;
             {body}
         }}""")
@@ -101,6 +111,19 @@ def test_a_store_that_fails_is_no_error(visit, obstacle):
     assert visit(obstacle + RUN) == 1
 
 
+def test_a_result_does_not_wait_for_the_store(visit):
+    body = "return (await (await m.load()).run({ x: x(1) })).y.data[0];"
+    assert visit("Cache.prototype.put = () => new Promise(() => {});" + body) == 1
+
+
+def test_stored_weights_serve_a_page_that_is_offline(visit, page):
+    visit("window.again = async () => run(await m.load(), 3);" + RUN)
+    page.context.set_offline(True)
+    assert page.evaluate("again()") == 1
+    with pytest.raises(Error, match="Cannot download"):
+        page.evaluate("window.setTimeout = (x) => x(); caches.delete('webnn-graph').then(again)")
+
+
 def test_new_weights_evict_only_their_own_models(site, visit):
     convert(site.folder, 5, "other.js")
     body = "return [await run(await m.load({})), await stored()];".format
@@ -121,14 +144,9 @@ def test_the_browsers_own_cache_does_not_bring_old_weights(site, visit):
 
 @pytest.mark.parametrize("cache", ["true", "false"])
 def test_the_weights_leave_memory_and_serve_later_graphs(visit, page, cache):
-    visit(f"""
-        window.buffers = [];
-        window.ArrayBuffer = new Proxy(ArrayBuffer, {{ construct(_, [length]) {{
-            const buffer = new Uint8Array(length).buffer;
-            if (length > 1e6) buffers.push(new WeakRef(buffer));
-            return buffer;
-        }} }});
+    visit(f"""{WATCH_BUFFERS}
         window.model = await m.load({{ dims: {{ n: 1 }}, cache: {cache} }});
+        await model.weights.stored();
         window.run = run;
     """)
     page.request_gc()
@@ -136,6 +154,14 @@ def test_the_weights_leave_memory_and_serve_later_graphs(visit, page, cache):
     assert page.evaluate("caches.delete('webnn-graph').then(() => run(model, 7))") == 1
     assert page.evaluate("""[model.graphsBuilt, new Float32Array(model.weights.getData("b"))[0],
         new TextDecoder().decode(model.weights.buffer.slice(0, 4))]""") == [2, 1, "WGWT"]
+
+
+def test_the_download_waits_for_the_first_build_but_not_for_a_destroyed_model(visit, page):
+    visit(WATCH_BUFFERS + "window.model = await m.load(); await model.weights.stored();")
+    for is_held in True, False:
+        page.request_gc()
+        assert page.evaluate("buffers.map((x) => !!x.deref())") == [is_held]
+        page.evaluate("model.destroy()")
 
 
 @pytest.mark.parametrize(

@@ -236,6 +236,7 @@ def test_a_visitor_downloads_only_what_runs_and_can_then_go_offline(browser, fil
         const m = await import("/m.js");
         const model = await m.load({{ fallback: () => import("/runtime/{RUNTIME.name}") }});
         const {{ y }} = await model.run(ones(1));
+        await model.weights.stored();
         return y.data[0]; }}"""
     with Site(tmp_path) as site, browser().open() as page:
         page.goto(site.origin)

@@ -115,6 +115,19 @@ def test_an_input_beyond_int32_is_refused(mac, tmp_path):
         mac.run(module, {"x": np.array([2**31])})
 
 
+@pytest.mark.parametrize("dtype", ["int64", "int32", "uint8", "float"])
+def test_a_kept_tensor_grows_to_a_capacity(dtype, mac, tmp_path):
+    function = """async (url) => {
+        const model = await (await import(url)).load();
+        const run = (x) => model.run({ x }, { keep: ["y"] });
+        await run({ data: [0], shape: [1, 1] }); // so that the next size is padded
+        const { y } = await run({ data: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10], shape: [2, 5] });
+        return Array.from((await model.run({ x: y })).y.data, Number);
+    }"""
+    module = module_of(parse(f"({dtype}[m, n] x) => (y) {{ y = Max(x, x) }}"), tmp_path)
+    assert mac.evaluate(function, mac.url(module)) == [*range(1, 11)]
+
+
 def test_a_kept_tensor_is_checked_too(mac, tmp_path):
     function = """async (url) => {
         const model = await (await import(url)).load();

@@ -25,7 +25,7 @@ async function graphFile({ url, digest }, { cache = true }, signal) {
   if (found) return new Uint8Array(await found.content.arrayBuffer());
   const bytes = await fetchFile(url, signal);
   if (crypto.subtle) checkDigest(shownUrl(url), await sha256(bytes), digest);
-  if (isStored) await store(digest, new Blob([bytes]), { tensors: {} }, [url.href]);
+  if (isStored) await store(digest, bytes.length, [bytes].values(), { tensors: {} }, [url.href]);
   return bytes;
 }
 
@@ -117,6 +117,7 @@ export class FallbackBackend {
       : open("wasm"));
     const next = this.#assemble((x) => stages.get(x) ?? new OnnxBackend(x, provider, runtime));
     if (old?.context) this.#lease = await useContext({ context: old.context });
+    this.#weights?.built();
     this.#free();
     [this.#current, this.#stages] = [next, stages];
   }

@@ -46,6 +46,7 @@ async function buildOnWebnn(context, spec, weights, dims, options, without) {
   const graph = await builder.build(
     Object.fromEntries([...steps].map(([port, step]) => [port.name, step.result])),
   );
+  weights?.built();
   return Object.assign(graph, {
     inputs: inputs.filter((port) => recorder.used.has(port)),
     outputs: [...steps.keys()],

@@ -83,6 +83,7 @@ export class Model {
     await (this.#queue = this.#queue.then(() => {
       if (!this.#isDestroyed) this.#backend.destroy();
       this.#isDestroyed = true;
+      this.weights?.free();
       this.weights = null;
     }));
   }

@@ -28,13 +28,14 @@ export async function findStored(digest) {
 }
 
 /**
- * Stores weights in place of the model's earlier ones.
+ * Stores weights as they arrive, in place of the model's earlier ones.
  * @param {string} digest
- * @param {Blob} content
+ * @param {number} length
+ * @param {Iterator<Uint8Array> | AsyncIterator<Uint8Array>} chunks if it throws, nothing is stored
  * @param {Manifest} manifest
  * @param {string[]} names of the model. An entry that shares one is an earlier version.
  */
-export async function store(digest, content, manifest, names) {
+export async function store(digest, length, chunks, manifest, names) {
   try {
     const cache = await caches.open(STORE_NAME);
     for (const key of await cache.keys()) {
@@ -47,8 +48,14 @@ export async function store(digest, content, manifest, names) {
       ["time", String(Date.now())],
       ...names.map((x) => ["name", x]),
     ]);
-    const entry = new Blob([content, JSON.stringify(manifest)]);
-    const headers = { "weights-bytes": String(content.size) };
+    const entry = new ReadableStream({
+      async pull(stream) {
+        const { done, value } = await chunks.next();
+        stream.enqueue(done ? new TextEncoder().encode(JSON.stringify(manifest)) : value);
+        if (done) stream.close();
+      },
+    });
+    const headers = { "weights-bytes": String(length) };
     await cache.put(`${STORE_KEYS}${digest}?${labels}`, new Response(entry, { headers }));
   } catch {
     // The next visit downloads them again.

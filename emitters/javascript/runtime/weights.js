@@ -4,6 +4,8 @@ import { HEADER_BYTES, checkDigest, digestInHeader, digestOf } from "./digest.js
 import { Download, fetchManifest, shownUrl } from "./download.js";
 import { findStored, store } from "./store.js";
 
+const STORED_AT_ONCE = 2 ** 20;
+
 /**
  * @typedef {import("./download.js").Address} Address
  * @typedef {import("./download.js").Manifest} Manifest
@@ -32,13 +34,17 @@ function readAtOnce(blob) {
 /** A weights file and its manifest. */
 export class WeightsFile {
   #content;
-  /** @type {WeakRef<ArrayBuffer> | undefined} */
-  #discarded; // the download, which is quicker to read than a Blob until it is collected
+  /** @type {ArrayBuffer | undefined} the download, which is quicker to read than a Blob */
+  #atHand;
+  /** @type {WeakRef<ArrayBuffer> | undefined} the same after the first build, until collected */
+  #discarded;
   #name = "The weights file";
   /** @type {Download | undefined} */
   #download;
   /** @type {Promise<unknown> | undefined} */
   #ready;
+  /** @type {Promise<unknown> | undefined} */
+  #stored;
   /** @type {Promise<string> | string | undefined} */
   #digest; // of the content
 
@@ -82,7 +88,8 @@ export class WeightsFile {
       weights.stop(error);
       throw error;
     }
-    weights.#finishWith(Promise.all([download.done, weights.check(digest)]));
+    weights.#ready = Promise.all([download.done, weights.check(digest)]);
+    weights.#ready.catch(() => {}); // it is reported to whoever waits for the download
     return weights;
   }
 
@@ -104,14 +111,8 @@ export class WeightsFile {
     const { digest } = files;
     const weights = await WeightsFile.open(weightsUrl, manifestUrl, { ...options, digest });
     const names = cache === true ? modelNames(files, weightsUrl) : [String(cache)];
-    weights.#finishWith(weights.downloaded().then(() => weights.#moveOut(key, names)));
+    weights.#stored = weights.#moveOut(key, names).catch(() => {}); // they stay in memory
     return weights;
-  }
-
-  /** @param {Promise<unknown>} work */
-  #finishWith(work) {
-    this.#ready = work;
-    work.catch(() => {}); // it is reported to whoever waits for the download
   }
 
   /**
@@ -120,25 +121,40 @@ export class WeightsFile {
    * @param {string[]} names
    */
   async #moveOut(key, names) {
-    let content = new Blob([this.#content]);
-    if (key) {
-      await store(key, content, this.manifest, names);
-      const found = await findStored(key);
-      // Another page may have stored the same tensors in another layout.
-      if (found && JSON.stringify(found.manifest) === JSON.stringify(this.manifest))
-        content = found.content;
+    const buffer = (this.#atHand = this.buffer);
+    if (key) await store(key, buffer.byteLength, this.#checkedChunks(), this.manifest, names);
+    await this.downloaded();
+    const found = key && (await findStored(key));
+    // Another page may have stored the same tensors in another layout.
+    const isOurs = found && JSON.stringify(found.manifest) === JSON.stringify(this.manifest);
+    const content = isOurs ? found.content : new Blob([buffer]);
+    await content.slice(-1).text(); // a Blob that the browser had no room for fails only now
+    [this.#content, this.#discarded, this.#download] = [content, new WeakRef(buffer), undefined];
+  }
+
+  /** The download as it arrives. It ends only when the check has passed. */
+  async *#checkedChunks() {
+    for (let start = 0; start < this.buffer.byteLength; start += STORED_AT_ONCE) {
+      yield await this.read(start, start + STORED_AT_ONCE);
     }
-    // A Blob that the browser had no room for shows it only when it is read.
-    const isWhole = await content
-      .slice(-1)
-      .text()
-      .then(
-        () => true,
-        () => false,
-      );
-    if (!isWhole) return;
-    this.#discarded = this.#download && new WeakRef(this.#download.buffer);
-    [this.#content, this.#download] = [content, undefined];
+    await this.downloaded();
+  }
+
+  /** Says that a graph has its own copy now, so that the download can go. */
+  built() {
+    this.#atHand = undefined;
+  }
+
+  /** Lets go of the content, as soon as the store has it. */
+  async free() {
+    await this.#stored;
+    this.#content = new ArrayBuffer(0);
+    this.#atHand = this.#discarded = this.#download = undefined;
+  }
+
+  /** Waits until the weights are in the browser's storage, or that has failed. */
+  async stored() {
+    await this.#stored;
   }
 
   /**
@@ -171,7 +187,7 @@ export class WeightsFile {
    */
   async read(start = 0, end = Number.MAX_SAFE_INTEGER) {
     await this.#download?.arrived(start, end);
-    const content = this.#discarded?.deref() ?? this.#content;
+    const content = this.#atHand ?? this.#discarded?.deref() ?? this.#content;
     if (content instanceof Blob)
       return new Uint8Array(await content.slice(start, end).arrayBuffer());
     return new Uint8Array(content, start, Math.min(end, content.byteLength) - start);

@@ -1,5 +1,0 @@
-extends: optimize
-plugins: [sliding_cache.py]
-insert:
-  - after: lower
-    passes: [slide-cache]
