@@ -16,10 +16,12 @@ export default async (request) => {
       const loaded = await (await import(script)).load({ dims });
       return () => loaded.run(Object.fromEntries(feeds));
     },
-    async peer() {
+    wasm: () => loaders.peer("wasm"),
+    async peer(provider = { name: "webnn", deviceType: "cpu" }) {
       const ort = await import(script);
+      ort.env.wasm.numThreads = navigator.hardwareConcurrency;
       const session = await ort.InferenceSession.create(model, {
-        executionProviders: [{ name: "webnn", deviceType: "cpu" }],
+        executionProviders: [provider],
         freeDimensionOverrides: dims,
       });
       const tensors = feeds.map(([name, { dataType, shape, data }]) => [

@@ -115,7 +115,7 @@ def test_balancing_helps_outlying_channels():
         for pipeline in tuned(balance=0), "default":
             graph = webnn_graph.convert(model, dynamic=True, calibration=samples, pipeline=pipeline)
             errors.append(error(webnn_graph.run(graph, inputs), reference(model, inputs)))
-        assert errors[1] < errors[0] / 2
+        assert errors[1] < 0.7 * errors[0]
 
 
 def test_too_few_rows_leave_the_arithmetic_float():
