@@ -29,6 +29,8 @@ class SplitStages(Pass):
         if graph.is_program or not any(node.is_host_step for node in graph):
             return
         drop_needless_steps(graph)
+        if not any(node.is_host_step for node in graph):
+            return
         _compute_large_constants(graph)
         rounds = _latest_rounds(graph, _earliest_rounds(graph))
         repeatable = Repeatable()

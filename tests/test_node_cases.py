@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import webnn_graph
-from support.node_cases import cases
+from support.node_cases import all_tests, as_published, cases
 
 LISTED = yaml.safe_load(Path(__file__).with_name("node_refusals.yaml").read_text())
 REFUSALS = {name: reason for reason, names in LISTED.items() for name in names}
@@ -25,6 +25,19 @@ def test_node_case(case, tmp_path):
         outputs = webnn_graph.run(path, case.inputs, backend)
         case.check(outputs)
         assert [x.dtype for x in outputs.values()] == [x.dtype for x in case.outputs.values()]
+
+
+# Each of these tests has sizes or a number of results that only its inputs tell.
+ON_DATA = "compress nonmaxsuppression nonzero unique top_k slice reshape onehot loop11 constant_pad"
+
+
+@pytest.mark.parametrize("name", ON_DATA.split())
+def test_as_published(name):
+    tests = [x for x in all_tests() if x.name.startswith(f"test_{name}") and "bfloat" not in x.name]
+    assert tests
+    for case in map(as_published, tests):
+        graph = webnn_graph.convert(case.model, dynamic=True, stages=True)
+        case.check(webnn_graph.run(graph, case.inputs, "numpy"))
 
 
 def test_at_least_95_percent_convert():

@@ -54,6 +54,9 @@ class Case:
         for name, expected in self.outputs.items():
             actual = np.asarray(outputs[name])
             assert actual.shape == expected.shape, f"{name}: {actual.shape} != {expected.shape}"
+            if expected.dtype.name == "bfloat16":  # whose steps are 0.8 percent
+                np.testing.assert_allclose(actual.astype("f4"), expected.astype("f4"), 2e-2, 1e-5)
+                continue
             if expected.dtype.kind != "f":
                 np.testing.assert_array_equal(actual, expected, err_msg=name)
                 continue
@@ -103,6 +106,19 @@ def as_case(test: TestCase) -> Case:
     return Case(test.name, model, inputs, outputs, test.rtol, test.atol)
 
 
+def as_published(test: TestCase) -> Case:
+    """The model as it is, with every input an input."""
+    graph, (given, expected) = test.model.graph, test.data_sets[0]
+    inputs = {value.name: data for value, data in zip(graph.input, given, strict=False)}
+    outputs = {value.name: data for value, data in zip(graph.output, expected, strict=False)}
+    tensors = (
+        {k: array(x) for k, x in ports.items() if not isinstance(x, list)}
+        for ports in (inputs, outputs)
+    )
+    return Case(test.name, test.model, *tensors, test.rtol, test.atol)
+
+
+@cache
 def all_tests() -> list[TestCase]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

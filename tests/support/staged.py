@@ -223,6 +223,26 @@ STAGED = {
         (Y, 0),
         start=noise(10, 4),
     ),
+    "a branch in a loop": case(
+        """(float[n] x, int64 trips) => (y, same, table) { same = Identity(x)  table = Identity(w)
+            y = Loop(trips, "", x) <body = b (int64 i, bool c, float[m] a) => (c, r) {
+                s = ReduceSum<keepdims = 0>(a)  p = Greater(s, zero)  r = If(p) <
+                    then_branch = t () => (u) { m = Greater(a, zero)  u = Compress(a, m) },
+                    else_branch = e () => (v) { k = Neg(a)  v = Concat<axis = 0>(k, x) }> }> }""",
+        ([1, -4, 2], 3),
+        ([-1], 2),
+        zero=ZERO,
+        w=noise(40),
+    ),
+    "a choice that may be empty": case(
+        """(float[n] x) => (sum, last) { m = Greater(x, zero)  v = Compress(x, m)
+            sum = ReduceSum(v)  last = Slice(v, back, far) }""",
+        ([1, 2, -1],),
+        ([-1, -1],),
+        zero=ZERO,
+        back=[-1],
+        far=[99],
+    ),
     "a scan over any length": case(
         """(float[4] start, float[4, n] x) => (last, all) { last, all = Scan<num_scan_inputs = 1,
             scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [1],

@@ -13,7 +13,7 @@ from webnn_graph.ir.onnx.application import run_subgraph
 from webnn_graph.ir.onnx.host import bodies
 from webnn_graph.ir.onnx.host_rules import host, host_rule
 from webnn_graph.ir.onnx.rules import APPLICATION, is_known, opset, scalar, sizes
-from webnn_graph.ir.onnx.standard import control_flow
+from webnn_graph.ir.onnx.standard import control_flow, shapes
 from webnn_graph.ir.sizes import Size, assume_equal, maximum, simplify, upper_bound
 from webnn_graph.ir.types import TensorType
 
@@ -115,8 +115,10 @@ def _is_true(condition: Value) -> bool:
 
 def _keeps_condition(body: Graph) -> bool:
     going = body.end.operands[0]
-    while going.producer and going.producer.op == "onnx.Identity":
+    while going.producer and going.producer.op in ("onnx.Identity", "onnx.Cast"):
         going = going.producer.operands[0]
+    if going.producer and going.producer.op == "onnx.Constant":
+        going = shapes.constant(**going.producer.attrs)
     return going is body.inputs[1] or _is_true(going)
 
 
