@@ -94,7 +94,7 @@ def test_the_fallback_is_bundled_and_runs_only_without_webnn(app, command, scrip
 
 
 def test_the_manuals_lines_for_esbuild_work(app):
-    manual = (ROOT / "docs/download.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/shipping.md").read_text(encoding="utf-8")
     [lines] = re.findall(r"```sh\n(npx esbuild.*?)```", manual, re.DOTALL)
     convert(app / "web/model.js", 9, 3)
     (app / "main.js").write_text("""import { run } from "./web/model.js";
