@@ -55,6 +55,11 @@ class Error(Exception):
         """Put the file or the pass in which it happened before the message."""
         self.args = (f"{where}: {self}",)
 
+    def add_remedy(self, remedy: Remedy) -> None:
+        """Put a further remedy after the message."""
+        self.remedies += (remedy,)
+        self.args = (f"{self} {remedy}",)
+
     def blame(self, *nodes: Any) -> None:
         """Record the nodes at which it happened, and put them before the message."""
         self.nodes = nodes

@@ -1,13 +1,13 @@
 """Recognizes a language model by its ports, so that a runtime can generate text with no glue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.caches import find_caches
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
-from webnn_graph.ir.sizes import Dimension, Expr, Size, maximum, simplify
+from webnn_graph.ir.sizes import Dimension, Expr, Size, at_least, maximum, simplify
 from webnn_graph.ir.types import TensorType, is_float
 
 LAST_LOGITS = "logits of the last position"
@@ -119,14 +119,40 @@ def _is_passed_by(output: Value) -> bool:
 def _caches(
     graph: Graph, inputs: dict[str, TensorType], outputs: dict[str, TensorType]
 ) -> list[CachePorts]:
-    if not graph.padding:
-        return [CachePorts(x.input.name, x.output, x.axis) for x in find_caches(graph)]
-    return [
-        CachePorts(past, present, axis)
-        for past, present in graph.padding.caches.items()
-        for axis, size in enumerate(inputs[past].shape)
-        if simplify(size) != simplify(outputs[present].shape[axis])
-    ]
+    """Each output with the nearest input upstream that it is longer than, along one axis.
+
+    Legalization and padding may have hidden the concat, but not where its elements come from.
+    """
+
+    @cache
+    def grown_axis(past: TensorType, present: TensorType) -> int | None:
+        if past.dtype != present.dtype or len(past.shape) != len(present.shape):
+            return None
+        pairs = zip(map(simplify, past.shape), map(simplify, present.shape), strict=True)
+        grown = [(i, old, new) for i, (old, new) in enumerate(pairs) if old != new]
+        if len(grown) != 1:
+            return None
+        axis, old, new = grown[0]
+        return axis if _dimension_name(old) and at_least(new, old) else None
+
+    caches: dict[str, CachePorts] = {}
+    for name, output in graph.outputs.items():
+        axes = {x: grown_axis(type, outputs[name]) for x, type in inputs.items()}
+        candidates = {x: axis for x in graph.inputs if (axis := axes.get(x.name)) is not None}
+        sources = _upstream(output) if candidates else ()
+        if past := next((x for x in sources if x in candidates), None):
+            caches.setdefault(past.name, CachePorts(past.name, name, candidates[past]))
+    return list(caches.values())
+
+
+def _upstream(value: Value) -> Iterator[Value]:
+    """The values whose elements `value` is computed from, the nearest first."""
+    found, seen = [value], {value}
+    for value in found:
+        yield value
+        if value.producer and value.producer.op != "core.shape":
+            found += (x for x in dict.fromkeys(value.producer.operands) if x not in seen)
+            seen.update(value.producer.operands)
 
 
 def _dimension_name(size: Size) -> str | None:

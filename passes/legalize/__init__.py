@@ -5,6 +5,9 @@ This folder holds the machinery. The cures are in `general/`, `rustnn/` and `chr
 
 from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.padding import padding_advice
+from webnn_graph.ir.sizes import Undecided
+from webnn_graph.ir.target import Target
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.legalize.base import QUIRKS, NodeQuirk
 from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
@@ -23,18 +26,25 @@ class Legalize(Pass):
             return  # its stages are parts of their own
         if any(node.is_host_step for node in graph):
             raise Unsupported("The graph has host steps, so put split-stages just before legalize.")
-        target = context.target
-        remove_size_check(graph)
-        quirks = [QUIRKS.named(name) for name in target.quirks]
-        # Cures of single nodes that follow each other share a sweep, and see each other's results.
-        pending: list[Rewrite] = []
-        for quirk in quirks:
-            if isinstance(quirk, NodeQuirk):
-                pending.append(quirk.as_rewrite(target))
-            else:
-                _sweep(graph, pending)
-                quirk(graph, target)
-        _sweep(graph, pending)
+        try:
+            _cure(graph, context.target)
+        except Undecided as error:
+            error.add_remedy(padding_advice(error.dimensions))
+            raise
+
+
+def _cure(graph: Graph, target: Target) -> None:
+    remove_size_check(graph)
+    quirks = [QUIRKS.named(name) for name in target.quirks]
+    # Cures of single nodes that follow each other share a sweep, and see each other's results.
+    pending: list[Rewrite] = []
+    for quirk in quirks:
+        if isinstance(quirk, NodeQuirk):
+            pending.append(quirk.as_rewrite(target))
+        else:
+            _sweep(graph, pending)
+            quirk(graph, target)
+    _sweep(graph, pending)
 
 
 def _sweep(graph: Graph, pending: list[Rewrite]) -> None:

@@ -19,6 +19,7 @@ from webnn_graph.ir.sizes import (
 )
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.eliminate_common_subexpressions import merge_equals
+from webnn_graph.passes.padding.checks import spoil_outputs_beyond_bounds
 from webnn_graph.passes.padding.sweep import obstacles, pad_graph
 
 
@@ -42,6 +43,7 @@ def pad_as_asked(graph: Graph, context: Context) -> None:
             assume_at_least(max(choices), extent, what)
     if not context.is_for_module:
         _pad(graph, names, context)
+        spoil_outputs_beyond_bounds(graph)
         return
     twin = graph.clone()
     twin.is_closed = True

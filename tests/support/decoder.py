@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support.models import parse
+from support.models import parse, reference
 
 VOCABULARY, POSITIONS, HEADS, HEAD_SIZE = 50, 64, 2, 4
 WIDTH = HEADS * HEAD_SIZE
@@ -95,3 +95,12 @@ def decoder_inputs(batch=1, new=3, past=0, layers=2, seed=0):
             for part in ("key", "value")
         },
     }
+
+
+def greedy_tokens(prompt, count):
+    """What ONNX Runtime generates when it reads the whole text anew for each token."""
+    model, text = tiny_decoder(), list(prompt)
+    for _ in range(count):
+        inputs = decoder_inputs(1, len(text), 0) | {"input_ids": np.array([text])}
+        text.append(int(reference(model, inputs)["logits"][0, -1].argmax()))
+    return text[len(prompt) :]

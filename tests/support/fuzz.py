@@ -24,6 +24,7 @@ import onnxruntime
 
 import webnn_graph
 from support import browser, pywebnn
+from support.padded import run_poisoned, run_poisoned_in_pywebnn
 from support.random_models import BOUNDS, RandomModel
 from webnn_graph import pipelines
 from webnn_graph.ir.errors import Unsupported
@@ -41,7 +42,8 @@ class Route(NamedTuple):
     target: str
     suffix: str
     run: Callable = webnn_graph.run
-    load: Callable = webnn_graph.load
+    load: Callable | None = webnn_graph.load
+    pads: bool = False  # whether free sizes get capacities
 
 
 ROUTES = {
@@ -50,9 +52,17 @@ ROUTES = {
         Route("webnn", ".webnn", partial(webnn_graph.run, backend="numpy")),
         Route("rustnn", ".json"),
         Route("chromium", ""),
+        Route("webnn", ".webnn", run_poisoned, pads=True),
+        Route("chromium", ".js", run_poisoned, load=None),  # the module's padded twin
     ],
-    "pywebnn": [Route("rustnn", ".webnn", pywebnn.run, Path)],
-    "chromium": [Route("chromium", ".js", browser.run_in_browser, Path)],
+    "pywebnn": [
+        Route("rustnn", ".webnn", pywebnn.run, Path),
+        Route("rustnn", ".webnn", run_poisoned_in_pywebnn, Path, pads=True),
+    ],
+    "chromium": [
+        Route("chromium", ".js", browser.run_in_browser, Path),
+        Route("chromium", ".js", browser.run_in_browser, Path, pads=True),
+    ],
 }
 
 
@@ -66,9 +76,11 @@ def trial(seed, folder, runtime="own"):
     """One finding for each run of each conversion of a random model."""
     case = RandomModel(seed)
     for route, pipeline in itertools.product(ROUTES[runtime], PIPELINES):
-        for fixed in seed % len(case.sizes), None:
+        for fixed in (
+            [None] if route.run is run_poisoned or route.pads else [seed % len(case.sizes), None]
+        ):
             sizes = "dynamic" if fixed is None else "static"
-            how = f"{route.target}{route.suffix} {pipeline} {sizes}"
+            how = f"{route.target}{route.suffix}{' padded' * route.pads} {pipeline} {sizes}"
             for kind, text, _ in _findings(case, route, pipeline, fixed, folder):
                 yield Finding(kind, f"seed {seed}, {how}: {text}", sizes)
 
@@ -88,13 +100,14 @@ def _findings(case, route, pipeline, fixed, folder):
     path = folder / f"as_{route.suffix[1:]}{route.suffix}" if route.suffix else None
     bounds = {name: BOUNDS[name] for name in case.sizes[0]}
     sizes = {"dynamic": True, "max_dims": bounds} if fixed is None else {"dims": case.sizes[fixed]}
+    sizes = {"pad_dims": bounds} if route.pads else sizes
     runs = range(len(case.sizes)) if fixed is None else [fixed]
     try:
         with warnings.catch_warnings(action="ignore"):
             graph = webnn_graph.convert(
                 case.model, path, pipeline=pipeline, target=route.target, **sizes
             )
-        graph = route.load(path) if path else graph
+        graph = route.load(path) if path and route.load else graph
     except Exception as error:
         is_limited = route.target != "webnn" and isinstance(error, Unsupported)
         yield from [_judged(error, may_refuse=fixed is None or is_limited)] * len(runs)
