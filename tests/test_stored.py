@@ -52,3 +52,18 @@ def test_a_stored_pipeline_converts(path):
     graph = webnn_graph.convert(MODEL, pipeline=path)
     assert {x.name: x.max for x in graph.dimensions}["new"] == 16
     assert_computes_the_model(graph)
+
+
+PROGRAM = parse(
+    """(float[n, 3] x, bool twice) => (y) { h = MatMul(x, w)  r = Relu(h)  at = NonZero(r)
+        y = If(twice) <then_branch = t () => (a) { a = Concat<axis = 1>(at, at) },
+                       else_branch = e () => (b) { b = Neg(at) }> }""",
+    w=np.arange(-6, 6, dtype=np.float32).reshape(3, 4),
+)
+
+
+@pytest.mark.parametrize("twice", [True, False])
+def test_a_stored_program_runs(twice):
+    inputs = random_inputs(PROGRAM, n=3) | {"twice": np.array(twice)}
+    outputs = webnn_graph.run(STORED / "v2/program/steps.webnn", inputs)
+    assert_close(outputs, reference(PROGRAM, inputs))

@@ -8,7 +8,10 @@ from support.models import assert_close, parse, reference
 from support.staged import REWRITTEN, STAGED
 from webnn_graph.extend import ops, parse_ir, print_graph
 from webnn_graph.ir.onnx.rules import RULES
+from webnn_graph.passes.base import Context
+from webnn_graph.passes.split_stages import SplitStages
 from webnn_graph.runtime import MLContext
+from webnn_graph.testing import assert_transforms
 
 
 def assert_right(graph, case, backend="onnxruntime"):
@@ -159,3 +162,43 @@ def test_verify_finds_a_fault_in_a_stage(monkeypatch):
     monkeypatch.setitem(RULES._loaded(), "onnx.Sin", ops.cos)
     with pytest.raises(webnn_graph.Error, match=r"First wrong node: onnx\.Sin"):
         webnn_graph.verify(STAGED["frames from durations"].model, dynamic=True, stages=True)
+
+
+def test_the_passes_as_ir():
+    before = """
+        dim count 0..4
+        input %x: float32[4]
+        %m = webnn.relu(%x)
+        %rows = host.nonZero(%m, defines=[count])
+        %chosen = webnn.gatherND(%x, %rows)
+        %new = webnn.exp(%chosen)
+        %y = webnn.scatterND(%x, %rows, %new)
+        output %y
+    """
+    masked = """
+        input %x: float32[4]
+        %m = webnn.relu(%x)
+        %zero = float32[] {0.0}
+        %is = webnn.notEqual(%m, %zero)
+        %all = webnn.exp(%x)
+        %y = webnn.where(%is, %all, %x)
+        output %y
+    """
+    assert_transforms("rewrite-masks", before, masked)
+    graph = parse_ir(before)
+    SplitStages().run(graph, Context())
+    assert [[node.op.partition(".")[2] for node in part] for part in graph.parts()] == [
+        ["stage", "nonZero", "stage"],
+        ["relu"],
+        ["gatherND", "exp", "scatterND"],
+    ]
+
+
+def test_an_operator_without_a_rule_is_listed_with_the_steps_after_it():
+    model = parse("(float[3] x) => (y) { a = local.Shuffle(x)  y = NonZero(a) }")
+    with pytest.raises(webnn_graph.Error) as refusal:
+        webnn_graph.convert(model)
+    assert [x.cause for x in refusal.value.blockers] == [
+        "there is no rule yet for it.",
+        "it needs a host step.",
+    ]
