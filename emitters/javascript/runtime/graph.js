@@ -2,6 +2,7 @@
 
 import { blamingBackend } from "./failures.js";
 import { adaptingBuilder, Limits } from "./limits.js";
+import { orderingBuilder } from "./ordering.js";
 import { Recorder } from "./recorder.js";
 
 /**
@@ -39,9 +40,9 @@ async function buildOnWebnn(context, spec, weights, dims, options, without) {
     steps.set(port, (!isOwn && recorder.call("reshape", result, port.shape)) || result);
   });
   if (!steps.size) throw new RangeError("At these sizes every output is empty.");
-  const builder = options.isForCaller
-    ? new MLGraphBuilder(context)
-    : adaptingBuilder(context, limits);
+  let builder = new MLGraphBuilder(context);
+  if (limits.isTflite) builder = orderingBuilder(builder);
+  if (!options.isForCaller) builder = adaptingBuilder(builder, limits);
   await recorder.replay(builder, [...steps.values()]);
   const graph = await builder.build(
     Object.fromEntries([...steps].map(([port, step]) => [port.name, step.result])),

@@ -16,6 +16,7 @@ export class Limits {
   constructor(context) {
     this.table = context.opSupportLimits();
     this.lacksInt64 = !this.table.input.dataTypes.includes("int64");
+    this.isTflite = this.table.preferredInputLayout === "nhwc"; // no other back end prefers it
   }
 
   /**
@@ -76,7 +77,7 @@ export class Limits {
    * @param {number} bytes
    */
   checkWeightsFit(bytes) {
-    if (this.table.preferredInputLayout !== "nhwc" || bytes <= 1.25 * 2 ** 30) return;
+    if (!this.isTflite || bytes <= 1.25 * 2 ** 30) return;
     throw new Error(
       `The weights take ${(bytes / 2 ** 30).toFixed(2)} GiB once built, and this browser holds ` +
         "1.25 GiB. Convert with --compress int8 --calibration DIR, which keeps them 8-bit.",
@@ -84,25 +85,25 @@ export class Limits {
   }
 
   /**
-   * Whether `dequantizeLinear` can run on these weights. TFLite, the one back end that prefers
-   * nhwc, needs four times the room of floats for weights with a scale per block, and so crashes.
+   * Whether `dequantizeLinear` can run on these weights. TFLite needs four times the room of
+   * floats for weights with a scale per block, and so crashes.
    * @type {(weights: Descriptor, scale: Descriptor) => boolean}
    */
   canDequantize(weights, scale) {
     const count = product(scale.shape);
     const isPerChannel = scale.shape.some((size, i) => size === count && size === weights.shape[i]);
-    if (count > 1 && !isPerChannel && this.table.preferredInputLayout === "nhwc") return false;
+    if (count > 1 && !isPerChannel && this.isTflite) return false;
     return this.table.dequantizeLinear.input.dataTypes.includes(weights.dataType);
   }
 }
 
 /**
  * An MLGraphBuilder that also takes types and ranks which the browser lacks.
- * @type {(context: MLContext, limits: Limits) => MLGraphBuilder}
+ * @type {(builder: MLGraphBuilder, limits: Limits) => MLGraphBuilder}
  */
-export function adaptingBuilder(context, limits) {
+export function adaptingBuilder(builder, limits) {
   /** @type {any} */
-  const adapter = new Adapter(new MLGraphBuilder(context), limits);
+  const adapter = new Adapter(builder, limits);
   return new Proxy(adapter, { get: (self, name) => self[name] ?? self.call.bind(self, name) });
 }
 

@@ -99,7 +99,7 @@ export class Tensors {
   /** @type {(dataType: DataType, old: readonly number[], shape: readonly number[]) => Promise<MLGraph>} */
   #resizer(dataType, old, shape) {
     if (this.#resizers.size >= MOST_RESIZERS) this.#dropResizers();
-    const builder = adaptingBuilder(this.context, this.limits);
+    const builder = adaptingBuilder(new MLGraphBuilder(this.context), this.limits);
     const origin = shape.map(() => 0);
     const common = shape.map((size, axis) => Math.min(size, old[axis]));
     const added = shape.map((size, axis) => size - common[axis]);

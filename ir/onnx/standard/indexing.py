@@ -8,6 +8,7 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import is_known, known, numbers, rule, sizes
 from webnn_graph.ir.onnx.standard.elementwise import floor_remainder
 from webnn_graph.ir.onnx.standard.slicing import from_start
+from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import Size, assume_at_least, lower_bound
 from webnn_graph.ir.tensors import CACHED_BYTES
 from webnn_graph.ir.types import is_float, product, value_range, with_size
@@ -59,6 +60,8 @@ def gather_elements(data: Value, indices: Value, *, axis: int = 0) -> Value:
     for other in range(data.rank):
         if other != axis:  # ONNX lets the indices cover only part of the other axes
             data = ops.narrow(data, other, 0, indices.shape[other])
+    if rows := _whole_rows(data, indices, axis):
+        return ops.gather(data, rows, axis=axis)
     return ops.gatherElements(data, indices, axis=axis)
 
 
@@ -69,11 +72,27 @@ def gather_nd(data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
     return ops.gatherND(data, ops.concat([*batch, indices], -1))
 
 
+def _whole_rows(data: Value, indices: Value, axis: int) -> Value | None:
+    """One index for each slice along `axis`, if `indices` only repeat it over the other axes."""
+    expansion = producer(indices, "webnn.expand")
+    if not expansion or with_size(indices.shape, axis) != with_size(data.shape, axis):
+        return None
+    source = expansion.operands[0]
+    shape = (1,) * (indices.rank - source.rank) + source.shape
+    if shape != with_size((1,) * indices.rank, axis, indices.shape[axis]):
+        return None
+    return ops.flatten(source)
+
+
 @rule("ScatterElements", "Scatter")
 def scatter_elements(
     data: Value, indices: Value, updates: Value, *, axis: int = 0, reduction: str = "none"
 ) -> Value:
     axis = ops.axis_of(axis, data.rank)
+    if rows := _whole_rows(data, indices, axis):
+        table, new_rows = (ops.move_axis(x, axis, 0) for x in (data, updates))
+        result = scatter_nd(table, ops.unsqueeze(rows, 1), new_rows, reduction=reduction)
+        return ops.move_axis(result, 0, axis)
     if reduction == "none" and with_size(indices.shape, axis) == with_size(data.shape, axis):
         return data if updates.is_empty else ops.scatterElements(data, indices, updates, axis=axis)
     return scatter_nd(data, ops.coordinates(indices, axis), updates, reduction=reduction)
