@@ -11,6 +11,7 @@ SECTIONS = (
     "browser",
     "visits",
     "shipping",
+    "compression",
     "examples",
 )
 

@@ -134,7 +134,7 @@ def test_refusals(options, message):
 def test_a_model_too_large_for_the_browser_is_refused(tmp_path):
     (target := tmp_path / "small.yaml").write_text("extends: chromium\nmax_weight_bytes: 60000")
     options = {"dynamic": True, "target": str(target)}
-    for dtype in None, "int4":
+    for dtype in None, "float16", "int8", "int4":
         with pytest.raises(webnn_graph.Error, match=r"--compress int8.*--calibration"):
             webnn_graph.convert(language_model(), tmp_path / "m.js", compress=dtype, **options)
     assert list(tmp_path.iterdir()) == [target]
@@ -144,10 +144,15 @@ def test_a_model_too_large_for_the_browser_is_refused(tmp_path):
 @needs_browser
 def test_load_refuses_weights_that_expand_beyond_the_browser(tmp_path):
     """The layers share their codes, so the file is small."""
+    (target := tmp_path / "large.yaml").write_text(
+        "extends: chromium\nmax_weight_bytes: 4000000000"
+    )
     lines = (f"w{i} = DequantizeLinear(w, s{i}) x{i + 1} = MatMul(x{i}, w{i})" for i in range(330))
     scales = {f"s{i}": np.float32(i + 1) for i in range(330)}
     text = f"(float[1, 1024] x0) => (x330) {{ {' '.join(lines)} }}"
-    webnn_graph.convert(parse(text, w=np.eye(1024, dtype="int8"), **scales), tmp_path / "m.js")
+    webnn_graph.convert(
+        parse(text, w=np.eye(1024, dtype="int8"), **scales), tmp_path / "m.js", target=str(target)
+    )
     with pytest.raises(Exception, match=r"1\.29 GiB once built.*--compress int8"):
         run_in_browser(tmp_path / "m.js", {"x0": normal(1, 1024)})
 
