@@ -181,7 +181,8 @@ STAGED = {
         kept=[1, 2],
     ),
     "an axis": case(
-        "(float[n, 4] x, int64[1] axis) => (y) { y = ReduceSum<keepdims = 0>(x, axis) }",
+        """(float[n, 4] x, int64[1] axis) => (y, z) { y = ReduceSum<keepdims = 0>(x, axis)
+            most = ReduceMax(x, axis)  z = Sub(x, most) }""",
         (X, [0]),
         (Y, [-1]),
     ),

@@ -14,7 +14,8 @@ from webnn_graph.ir.sizes import Size, dimensions_of, upper_bound
 from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.types import Shape, TensorType
 
-Made = dict[object, Size]  # the dimensions that a step will define, by what each stands for
+# The dimensions that a step will define, by the sizes that each may be, or by its place.
+Made = dict[tuple[Size, ...], Size]
 
 
 def fits_one_graph(translate: Callable[[], object]) -> bool:

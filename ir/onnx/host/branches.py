@@ -14,14 +14,25 @@ from webnn_graph.ir.onnx.host_rules import host, host_rule, is_data
 from webnn_graph.ir.onnx.rules import RULES, is_known
 from webnn_graph.ir.onnx.standard import control_flow
 from webnn_graph.ir.onnx.standard.reduction import REDUCTIONS
+from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import TensorType
 
 MOST_RUN_IN_VAIN = 100  # nodes of the model, in the two branches together
+BROADCASTING = (
+    *("Add", "Sub", "Mul", "Div", "Pow", "Mod", "Max", "Min", "Sum", "Mean", "Where"),
+    *("And", "Or", "Xor", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"),
+)
 Build = Callable[[], Sequence[Value]]
 
 
+def _choices() -> dict[Size, set[Size]]:
+    """The sizes that each dimension which a branch defines can have. Bodies share it."""
+    found: dict[Size, set[Size]] = host().results.setdefault("choices", {})
+    return found
+
+
 def _branch(condition: Value, then: Build, otherwise: Build) -> list[Value]:
-    closure = Closure()
+    closure, choices = Closure(), _choices()
     closure.take(condition)
     graphs, types = [], []
     for name, build in ("then", then), ("else", otherwise):
@@ -35,6 +46,8 @@ def _branch(condition: Value, then: Build, otherwise: Build) -> list[Value]:
         bodies.require_alike(first, second, "it gives")
         shape = bodies.common_shape([first.shape, second.shape], made)
         common.append(TensorType(first.dtype, shape))
+    for sizes, dimension in made.items():
+        choices[dimension] = {x for size in sizes for x in choices.get(size, [size])}
     return control.branch(
         *closure.operands,
         **closure.options(common),
@@ -53,6 +66,20 @@ def if_(cond: Value, *, then_branch: Graph, else_branch: Graph) -> list[Value] |
     if not is_costly and bodies.fits_one_graph(merge):
         return None
     return _branch(cond, *(partial(run_subgraph, x, []) for x in (then_branch, else_branch)))
+
+
+def _broadcasting(op_type: str, *inputs: Value, **attributes: Any) -> Any:
+    """A size that is 1 in one branch, and that of another operand in the other, broadcasts."""
+    operands = list(inputs)
+    for index, x in enumerate(inputs):
+        for axis in range(-x.rank, 0):
+            own = x.shape[axis]
+            for size in {y.shape[axis] for y in inputs if y.rank >= -axis}:
+                if size != 1 and _choices().get(own) == {1, size}:
+                    places = ops.min(ops.arange(size, "int32"), own - 1)
+                    operands[index] = ops.take(operands[index], places, axis)
+    is_changed = any(x is not y for x, y in zip(inputs, operands, strict=True))
+    return RULES[f"onnx.{op_type}"](*operands, **attributes) if is_changed else None
 
 
 def _along_any_axis(op_type: str, x: Value, *others: Value | None, **attributes: Any) -> Any:
@@ -75,3 +102,5 @@ def _along_any_axis(op_type: str, x: Value, *others: Value | None, **attributes:
 
 for _op_type in (*REDUCTIONS, "CumSum", "CumProd"):
     host_rule(_op_type)(partial(_along_any_axis, _op_type))
+for _op_type in BROADCASTING:
+    host_rule(_op_type)(partial(_broadcasting, _op_type))

@@ -33,7 +33,7 @@ def _loop(
     types = [_carried_type(x, i, changing, made) for i, x in enumerate(state)]
     for dtype, shape in stacked:
         if count is None:
-            count = made["trips"] = host().dimension("trips")
+            count = made[()] = host().dimension("trips")
         types.append(TensorType(dtype, (count, *bodies.common_shape([shape], made))))
     captured = list(closure.operands)[2 + len(state) :]
     return control.loop(
