@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, having
+from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import Dimension, Expr, Size
 
+GROUPED_ATTENTION, TOTAL_LENGTH = "com.microsoft.GroupQueryAttention", 6  # and an input's index
 # Attention operators that extend a cache along axis -2: {index of an output: index of its input}.
 ATTENTION_CACHES = {
     "onnx.Attention": {1: 4, 2: 5},
     "com.microsoft.Attention": {1: 4},
     "com.microsoft.MultiHeadAttention": {1: 6, 2: 7},
-    "com.microsoft.GroupQueryAttention": {1: 3, 2: 4},
+    GROUPED_ATTENTION: {1: 3, 2: 4},
 }
 CONCATS = ("onnx.Concat", "webnn.concat")
 UNCHANGED = ("onnx.Identity", "onnx.Cast", "webnn.identity", "webnn.cast")
@@ -37,7 +39,7 @@ def find_caches(graph: Graph) -> list[Cache]:
         Cache(source, name, axis % source.rank)
         for name, output in graph.outputs.items()
         for grown in _sources(output)
-        for old, axis in _extended(grown)
+        for old, axis in _extended(_before_writing(grown))
         for source in _sources(old)
         if source in inputs and isinstance(_size(source, axis), Expr)
     )
@@ -84,6 +86,14 @@ def appends_to_cache(node: Node) -> bool:
     return node.op in ATTENTION_CACHES and any(any(_extended(x)) for x in node.outputs)
 
 
+def has_length_from_data(node: Node) -> bool:
+    """Whether it hands back a cache whose length follows from data, as GroupQueryAttention can."""
+    if node.op != GROUPED_ATTENTION or len(node.inputs) <= TOTAL_LENGTH:
+        return False
+    past, total = node.inputs[3], node.inputs[TOTAL_LENGTH]
+    return bool(past and total and not total.content) and any(x.users for x in node.outputs[1:])
+
+
 def _extended(value: Value) -> Iterator[tuple[Value, int]]:
     """What `value` starts with, and along which axis, if its node appends to something."""
     node = value.producer
@@ -93,6 +103,13 @@ def _extended(value: Value) -> Iterator[tuple[Value, int]]:
     elif node and node.op in ATTENTION_CACHES:
         index = ATTENTION_CACHES[node.op].get(node.outputs.index(value), len(node.inputs))
         yield from ((x, -2) for x in node.inputs[index : index + 1] if x)
+
+
+def _before_writing(value: Value) -> Value:
+    """Lowered GroupQueryAttention keeps the slots before each batch's own length, by a `where`."""
+    node = producer(value, "webnn.where")
+    keeps_start = node and producer(node.operands[0], "webnn.lesser")
+    return node.operands[1] if node and keeps_start else value
 
 
 def _appends_data(node: Node) -> bool:

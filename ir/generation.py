@@ -1,5 +1,6 @@
 """Recognizes a language model by its ports, so that a runtime can generate text with no glue."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -34,6 +35,8 @@ class LanguageModel(NamedTuple):
     flag: str | None = None  # the input that chooses, such as use_cache_branch
     fixed: Sequence[tuple[str, str]] = ()  # inputs for later runs, and the first run's outputs
     total: str | None = None  # the dimension that is the mask's length, if it has its own
+    # What has a fixed size and is handed from run to run, as in a recurrent layer. It starts as 0.
+    states: Sequence[tuple[str, str]] = ()
 
 
 def language_model(graph: Graph) -> LanguageModel | None:
@@ -51,27 +54,42 @@ def language_model(graph: Graph) -> LanguageModel | None:
         return None
 
     def ending_in(size: Size) -> list[str]:
-        vectors = {name: x.shape for name, x in inputs.items() if len(x.shape) in (1, 2)}
+        vectors = {name: x.shape for name, x in inputs.items() if 1 <= len(x.shape) <= 3}
         return [name for name, shape in vectors.items() if simplify(shape[-1]) == size]
 
     # Tokens and their positions have one type and shape, so only their names tell them apart.
+    # Positions may have a row for each of several rotary embeddings.
     integers = [name for name in ending_in(new) if "int" in inputs[name].dtype]
     positions = [name for name in integers if "pos" in name.lower()]
-    tokens = [name for name in integers if name not in positions]
+    tokens = [name for name in integers if name not in positions and len(inputs[name].shape) < 3]
     tokens.sort(key=lambda name: ("input_ids" not in name, "type" in name or "mask" in name))
+    states = _states(inputs, outputs)
     logits = [
         name
         for name, (dtype, shape) in outputs.items()
         if is_float(dtype) and len(shape) in (2, 3) and isinstance(shape[-1], int)
-        if name not in (x.output for x in caches)
+        if name not in (x.output for x in caches) and name not in states.values()
     ]
     if not (tokens and logits):
         return None
-    mask = next(iter(ending_in(total)), None)
+    mask = next((name for name in ending_in(total) if len(inputs[name].shape) < 3), None)
     widest = max(logits, key=lambda name: int(outputs[name].shape[-1]))
-    return LanguageModel(
-        tokens[0], mask, positions, widest, caches, past_name, _dimension_name(new)
-    )
+    ports = tokens[0], mask, positions, widest, caches
+    return LanguageModel(*ports, past_name, _dimension_name(new), states=list(states.items()))
+
+
+def _states(inputs: dict[str, TensorType], outputs: dict[str, TensorType]) -> dict[str, str]:
+    """Each input and the output that is its next value. Layers are alike, so names pair them."""
+
+    def plain(x: TensorType) -> tuple[str, list[Size]]:
+        return x.dtype, list(map(simplify, x.shape))
+
+    named = {name: re.sub("past(_key_values)?", "present", name) for name in inputs}
+    return {
+        old: new
+        for old, new in named.items()
+        if new != old and new in outputs and plain(inputs[old]) == plain(outputs[new])
+    }
 
 
 def _merged_decoder(graph: Graph) -> LanguageModel | None:

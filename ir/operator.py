@@ -105,8 +105,12 @@ class Operator:
         self, arrays: Sequence[Array | None], options: Mapping[str, Any], dtypes: Sequence[str]
     ) -> list[Array]:
         """Compute its results with numpy, in the data types `dtypes`."""
+        options = {**self.defaults, **options}
+        if "float16" in dtypes and any(isinstance(x, float) for x in options.values()):
+            # numpy would round such an option to float16 too, and 1e5 to infinity.
+            arrays = [x if x is None or x.dtype != np.float16 else x.astype("f4") for x in arrays]
         with np.errstate(all="ignore"):
-            result = self.on_arrays(*arrays, **{**self.defaults, **options})
+            result = self.on_arrays(*arrays, **options)
             results = result if isinstance(result, list) else [result]
             return [np.asarray(x, numpy_type(t)) for x, t in zip(results, dtypes, strict=True)]
 

@@ -1,6 +1,7 @@
 """Lowers a graph in which a size, a branch or a number of trips depends on data."""
 
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.caches import has_length_from_data
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.formats.naming import Identifiers
 from webnn_graph.ir.graph import Graph, Node, Value
@@ -31,7 +32,7 @@ class AddHostSteps(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         saves_work = bool(context.settings.stages)
-        if not any(lacks_a_type(x) or (saves_work and x.op in MAY_BE_HUGE) for x in graph):
+        if not any(lacks_a_type(x) or (saves_work and _is_better_hosted(x)) for x in graph):
             return
         for node in graph if context.settings.dynamic else ():
             if node.op == "onnx.If" and lacks_a_type(node):
@@ -62,6 +63,11 @@ def _replace(inputs: list[Value], old: Dimension, new: Dimension) -> None:
     for x in inputs:
         shape = (substitute(n, lambda d: (new if d == old else d).size) for n in x.shape)
         x.type = TensorType(x.dtype, tuple(shape))
+
+
+def _is_better_hosted(node: Node) -> bool:
+    """Whether one graph could compute it only if it were huge, or only for some inputs."""
+    return node.op in MAY_BE_HUGE or has_length_from_data(node)
 
 
 def _lower(node: Node, graph: Graph) -> None:

@@ -63,6 +63,8 @@ class TextGenerator:
         if not text:
             raise Error("The prompt has no tokens. Give at least one.")
         prompt_length, done = len(text), 0 if inputs else self._common_length(text[:-1])
+        if self._model.states and done < len(self._read):
+            done = 0  # a state cannot be taken back
         caches, self._read = self._caches if done else {}, []
         try:
             while max_tokens is None or len(text) - prompt_length < max_tokens:
@@ -76,6 +78,7 @@ class TextGenerator:
                         raise
                     return  # the context is full
                 caches = caches | {x.input: outputs[x.output] for x in self._model.caches}
+                caches |= {name: outputs[output] for name, output in self._model.states}
                 if not done:
                     caches |= {name: outputs[output] for name, output in self._model.fixed}
                 done += len(new)
@@ -102,7 +105,7 @@ class TextGenerator:
         self, new: list[int], past: int, caches: Mapping[str, Array], further: Mapping[str, Any]
     ) -> dict[str, Any]:
         model = self._model
-        sizes = {x.name: 1 for x in self._graph.contract.dimensions}  # a batch of one
+        sizes = {x.name: max(x.min, 1) for x in self._graph.contract.dimensions}  # a batch of one
         for name, data in further.items():
             declared = self._types[name].shape if name in self._types else ()
             pairs = zip(declared, np.shape(data), strict=False)
@@ -120,7 +123,8 @@ class TextGenerator:
         for name, _, axis in model.caches:
             kept = (*[slice(None)] * axis, slice(past))
             feed[name] = caches[name][kept] if past else filled(name, 0)
-        feed |= {name: caches[name] if past else filled(name, 0) for name, _ in model.fixed}
+        for name, _ in *model.fixed, *model.states:
+            feed[name] = caches[name] if past else filled(name, 0)
         feed |= {model.flag: filled(model.flag, past > 0)} if model.flag else {}
         return {**feed, **further}
 

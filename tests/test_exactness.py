@@ -8,7 +8,7 @@ import pytest
 import webnn_graph
 from support.browser import needs_browser
 from support.fuzz import ROUTES
-from support.models import assert_close, parse, random_inputs, reference
+from support.models import assert_close, parse, reference
 from support.pywebnn import needs_pywebnn
 
 f16, f32, f64, i16, i32, i64 = np.float16, np.float32, np.float64, np.int16, np.int32, np.int64
@@ -141,16 +141,3 @@ def test_shape_in_int32_is_assumed_to_fit():
     )
     graph = webnn_graph.convert(model, dynamic=True)
     assert list(map(str, graph.constraints)) == ["2147483647 >= h * w"]
-
-
-def test_cache_whose_length_depends_on_data_is_refused():
-    model = parse(
-        """(float[1, 1, 16] q, float[1, 1, 8] k, float[1, 1, 8, 8] p, int32[1] l, int32 t)
-        => (y, present) { y, present, v = com.microsoft.GroupQueryAttention
-        <num_heads = 2, kv_num_heads = 1>(q, k, k, p, p, l, t) }"""
-    )
-    with pytest.raises(webnn_graph.Error, match="total_length"):
-        webnn_graph.convert(model)
-    inputs = random_inputs(model) | {"l": i32([3]), "t": np.array(4, i32)}
-    graph = webnn_graph.convert(model, bind_inputs={"t": 4})
-    assert_close(webnn_graph.run(graph, inputs), reference(model, inputs))

@@ -29,7 +29,7 @@ from webnn_graph.ir.padding import Padding
 from webnn_graph.ir.sizes import Expr
 from webnn_graph.ir.tensors import FileTensor, Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, WEBNN_TYPES, Shape, is_float
-from webnn_graph.ir.webnn.movement import SIZE_CHECK
+from webnn_graph.ir.webnn.movement import CHECK_LABEL, SIZE_CHECK
 
 MAX_INLINE_BYTES = 1024
 REMEDY = "Run a pipeline with the passes lower and legalize, for the target webnn or rustnn."
@@ -116,6 +116,15 @@ class _Describer:
         return Declaration(dataType=_dtype(value), shape=list(map(self.sizes.declare, value.shape)))
 
     def _statement(self, node: Node) -> Statement:
+        if node.op == "core.check":
+            operands, label = [self._operand(node.operands[0])] * 3, node.attrs["message"]
+            return Statement(
+                id=self.names[node.output],
+                op="scatterElements",
+                inputs=operands,
+                options={"label": CHECK_LABEL + label},
+                outputs=None,
+            )
         if not node.op.startswith(("webnn.", "core.shape")):
             raise Unsupported(f"{node} is not a WebNN operator. {REMEDY}")
         operator = OPERATORS[node.op]

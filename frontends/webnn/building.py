@@ -120,6 +120,7 @@ class _Reader:
             if x is not None and x != "" and key != "label"
         }
         call = Call(op, list(map(self._value, statement["inputs"])), options, len(names))
+        call.label = str(statement["options"].get("label", ""))
         try:
             results = respell(call) or build_call(call, self._value)
         except Error as error:

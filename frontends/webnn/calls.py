@@ -25,6 +25,7 @@ class Call:
     operands: list[Value]
     options: dict[str, Any]
     result_count: int
+    label: str = ""
 
 
 def build_call(call: Call, look_up: Callable[[object], Value]) -> list[Value]:

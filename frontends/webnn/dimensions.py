@@ -17,6 +17,7 @@ from webnn_graph.ir.sizes import (
     parse_constraint,
     parse_size,
 )
+from webnn_graph.ir.sizes.constraints import record_solution
 from webnn_graph.ir.types import Shape
 
 WITH_OFFSET = re.compile(r"(.*) ([+-]) ([0-9]{1,10})", re.DOTALL)
@@ -47,6 +48,9 @@ class NamedSizes:
                 parse_constraint(constraint, self._known)
         except Error as error:
             raise source.error(place, error) from None
+        for dimension in dimensions_of(self._known.values()):
+            if dimension.min == dimension.max:  # the constraint that said so had nothing to add
+                record_solution(dimension, dimension.max)
 
     def resolve(self, size: Any) -> Any:
         """The size that `{name, maxSize}` stands for. Anything else is itself."""

@@ -112,6 +112,13 @@ def _gather(call: Call) -> None:
     call.options.pop("shape", None)
 
 
+@_spelling("scatterElements")
+def _check(call: Call) -> Value | None:
+    if not call.label.startswith(movement.CHECK_LABEL) or len(set(call.operands)) != 1:
+        return None
+    return movement.check(call.operands[0], call.label.removeprefix(movement.CHECK_LABEL))
+
+
 @_spelling("split")
 def _split(call: Call) -> None:
     call.options.setdefault("splits", call.result_count)

@@ -71,12 +71,12 @@ def host() -> Host:
     return active
 
 
-def host_rule(*op_types: str) -> Callable[[R], R]:
+def host_rule(*op_types: str, dialect: str = "onnx") -> Callable[[R], R]:
     """Register a translation of ONNX operators that may use host steps."""
 
     def register(function: R) -> R:
         for op_type in op_types:
-            HOST_RULES.add(f"onnx.{op_type}", function)
+            HOST_RULES.add(f"{dialect}.{op_type}", function)
         return function
 
     return register

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from webnn_graph.ir.errors import InvalidGraph, require
+from webnn_graph.ir.errors import Error, InvalidGraph, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import COPYING, Trait, operator
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
@@ -208,3 +208,24 @@ def shape(input: Value) -> TensorType:
 
 
 shape.evaluator(lambda x: x.shape)
+
+
+CHECK_LABEL = "check: "  # and the message, in a file
+
+
+@operator(Trait.SHAPE_BLIND, dialect="core")
+def check(fault: Value, message: str) -> TensorType:
+    """0 if `fault` is 0. If it is 1, the run fails with the message.
+
+    It is not WebNN, in which a graph cannot fail. Files hold it as a labelled scatter of `fault`
+    at the index `fault`, which rustnn does not clamp.
+    """
+    require(fault.type == ("int32", (1,)), "the fault must be one int32")
+    return fault.known_type
+
+
+@check.evaluator
+def _check(fault: Array, message: str) -> Array:
+    if fault.any():
+        raise Error(message)
+    return fault

@@ -232,6 +232,7 @@ def test_every_operator_has_a_translation_and_a_case():
     in_graphs = {op for op in OPERATORS if not op.startswith("host.")}
     assert set(TRANSLATIONS) == in_graphs
     assert {f"webnn.{case[0]}" for case in CASES.values()} == in_graphs - {
+        "core.check",
         "core.iota",
         "core.shape",
     }

@@ -79,7 +79,7 @@ export class LanguageModel extends Model {
   /** @type {(given: Dims, past: number, count: number) => Dims} */
   #dims(given, past, count) {
     const free = this.spec.dimensions.filter((x) => !x.follows);
-    const ones = Object.fromEntries(free.map((x) => [x.name, 1])); // a batch of one
+    const ones = Object.fromEntries(free.map((x) => [x.name, Math.max(x.min, 1)])); // a batch of one
     const { chunk, total } = this.#ports;
     const counted = { ...(chunk && { [chunk]: count }), ...(total && { [total]: past + count }) };
     return completedDims(this.spec, { ...ones, ...given, ...counted, [this.#ports.past]: past });
@@ -87,8 +87,9 @@ export class LanguageModel extends Model {
 
   /** @type {(inputs: import("./inputs.js").Inputs, dims: Dims) => Map<string, HostTensor | Kept>} */
   #furtherInputs(inputs, dims) {
-    const { tokens, mask, positions, caches, flag, fixed } = this.#ports;
-    const owned = [tokens, mask, flag, ...positions, ...[...caches, ...fixed].map(([x]) => x)];
+    const { tokens, mask, positions, caches, flag, fixed, states } = this.#ports;
+    const fedBack = [...caches, ...fixed, ...states].map(([input]) => input);
+    const owned = [tokens, mask, flag, ...positions, ...fedBack];
     const ports = this.spec.ports(dims).inputs.filter((x) => !x.isUnread);
     const others = ports.filter((port) => !owned.includes(port.onnxName));
     return new Map(others.map((x) => [x.onnxName, checkedInput(x, inputFor(inputs, x))]));
@@ -103,7 +104,8 @@ export class LanguageModel extends Model {
     const memory = this.#memory ?? { tokens: [], caches: new Map() };
     this.#memory = undefined;
     const differing = memory.tokens.findIndex((token, i) => token !== tokens[i]);
-    if (differing >= 0) memory.tokens.length = differing;
+    // A state cannot be taken back.
+    if (differing >= 0) memory.tokens.length = this.#ports.states.length ? 0 : differing;
     return memory;
   }
 
@@ -124,22 +126,25 @@ export class LanguageModel extends Model {
    * @param {Omit<RunRequest, "keep">} request
    */
   async #read(fresh, memory, further, request) {
-    const { tokens, mask, positions, caches, logits, lastLogits, flag, fixed } = this.#ports;
+    const { tokens, mask, positions, caches, logits, lastLogits, flag, fixed, states } =
+      this.#ports;
     const past = memory.tokens.length;
     const feeds = new Map(further);
-    const made = past ? caches : [...caches, ...fixed];
+    const made = [...caches, ...states, ...(past ? [] : fixed)];
     const keep = made.map(([, output]) => output);
     const results = await this.inTurn((backend) => {
       for (const { onnxName: name, dataType, shape } of this.spec.ports(request.dims).inputs) {
         /** @param {unknown[]} values */
         const feed = (values) =>
           feeds.set(name, { dataType, shape, data: typedArray(dataType, values) });
+        const blank = () => Array(product(shape)).fill(0);
         const cache = past && memory.caches.get(name);
         if (name === tokens) feed(fresh);
         else if (name === flag) feed([past > 0]);
-        else if (name === mask) feed(Array(product(shape)).fill(1));
-        else if (positions.includes(name)) feed(fresh.map((_, i) => past + i));
+        else if (name === mask) feed(blank().fill(1));
+        else if (positions.includes(name)) feed(blank().map((_, i) => past + (i % fresh.length)));
         else if (cache) feeds.set(name, backend.shortened(cache, shape));
+        else if (states.some(([input]) => input === name)) feed(blank());
       }
       return backend.run(feeds, { ...request, keep });
     });

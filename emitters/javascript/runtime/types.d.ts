@@ -129,6 +129,8 @@ interface Generation {
   flag: string | null;
   /** The inputs of later runs that the first run gives, each with that output. */
   fixed: [string, string][];
+  /** The inputs of a fixed size that start as 0, each with the output that is its next value. */
+  states: [string, string][];
   /** The dimension that is the mask's length, if it has its own. */
   total: string | null;
 }

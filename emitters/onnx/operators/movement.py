@@ -110,6 +110,13 @@ def _iota(site: Site, *, length: Size, dataType: str) -> Term:
     return site.arange(length)
 
 
+@translates("check", dialect="core")
+def _check(site: Site, fault: Term, *, message: str) -> Term:
+    """An index out of range makes ONNX Runtime fail, and name the node."""
+    name = site.writer.names.fresh("check")
+    return site.writer.node("Gather", [fault, fault], ["int32"], name=f"{name}: {message}")[0]
+
+
 @translates("shape", dialect="core")
 def _shape(site: Site, x: Term) -> Term:
     return site.writer.node("Shape", [x], ["int64"])[0]

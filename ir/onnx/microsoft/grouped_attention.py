@@ -3,21 +3,30 @@
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.onnx.microsoft.fused_attention import refuse
 from webnn_graph.ir.onnx.rules import APPLICATION, MICROSOFT, rule, sizes
 from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.normalization import rms_normalization
-from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal
+from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal, maximum
+from webnn_graph.ir.webnn import movement
+
+OVERFLOW = (
+    "total_sequence_length exceeds the cache of GroupQueryAttention, and a cache can grow by data "
+    "only in a model that is converted with stages"
+)
 
 
 def _capacity(total_length: Value, past: Size, new: Size) -> Size:
-    """The length of the present cache. It grows, unless the past one is known to have room."""
+    """The length of the present cache, which is the greater of the past one's and the total."""
     presents = APPLICATION.get().node.outputs[1:]
     if total_length.content is None and not any(x.users for x in presents):
         return past + new  # room enough, whether the cache grows or not
+    if total_length.content is None and at_least(past, new) is not False:
+        return past  # preallocated, which the graph checks
     (total,) = sizes(total_length)
-    if at_least(past, total):
-        return past
+    if at_least(past, total) or depends_on_data(total):
+        return maximum(past, total)
     if equal(total, past + new) is False:
         return total
     return assume_equal(total, past + new, "the total length and that of the past and new tokens")
@@ -96,6 +105,10 @@ def group_query_attention(
         key = rms_normalization(key, k_norm, epsilon=k_norm_epsilon or qk_norm_epsilon)
 
     ends = core.per_batch(last_positions) + 1
+    capacity = _capacity(total_length, past_key.shape[2], length) if past_key else length
+    if past_key and total_length.content is None and capacity == past_key.shape[2]:
+        overflows = ops.cast(ops.reshape(total_length, [1]) > capacity, "int32")
+        ends += movement.check(overflows, message=OVERFLOW)
     start = ops.max(ends - length, 0)  # a first prompt may be padded on the right
     queries = core.query_positions(query, start)
     if do_rotary:
@@ -107,7 +120,6 @@ def group_query_attention(
         query, key = (
             core.rotated(x, angles[0], angles[1], rotary_interleaved) for x in (query, key)
         )
-    capacity = _capacity(total_length, past_key.shape[2], length) if past_key else length
     key, value = (
         _written(past_key, key, start, capacity),
         _written(past_value, value, start, capacity),

@@ -9,6 +9,7 @@ import numpy as np
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
+from webnn_graph.ir.decompositions.remainders import float_remainder
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.float_sizes import tables_of, whole_size
@@ -114,6 +115,8 @@ def power(X: Value, Y: Value) -> Value:
             return ops.expand(integers.square_root(X), broadcast_shapes(X.shape, Y.shape))
         return on_constant_integers(lambda x: x ** ops.cast(Y, x.dtype), X)
     fractional = ops.cast(ops.cast(X, "float32") ** ops.cast(Y, "float32"), X.dtype)
+    if X.dtype != "uint64":
+        fractional = ops.where(ops.equal(Y, 0.5), integers.square_root(X), fractional)
     return ops.where(ops.equal(ops.floor(Y), Y), _integer_power(X, Y), fractional)
 
 
@@ -154,22 +157,7 @@ def _remainder(a: Value, b: Value) -> Value:
     """The remainder with the sign of the dividend, as C's."""
     if not is_float(a.dtype):
         return a - a / b * b
-    dividend, divisor = (ops.abs(ops.cast(x, "float32")) for x in (a, b))
-    rest = dividend
-    for _ in range(2):  # each round settles 23 bits of the quotient
-        quotient = ops.roundEven(rest / divisor)
-        # The product is taken in halves that are exact, or its rounding would swamp the result.
-        for left in _halves(quotient):
-            for right in _halves(divisor):
-                rest = rest - left * right
-    rest = ops.where(rest < 0, rest + divisor, rest)
-    return ops.where(dividend < divisor, a, ops.cast(rest, a.dtype) * ops.sign(a))
-
-
-def _halves(x: Value) -> tuple[Value, Value]:
-    scaled = x * 4096 + x
-    high = scaled - (scaled - x)
-    return high, x - high
+    return float_remainder(a, b)
 
 
 @rule("Clip")

@@ -59,7 +59,7 @@ def _restate_result(node: Node, value: Value, resolver: Resolver) -> None:
     users, builder = list(value.users), Builder(node.next, fold=False)
     builder.origin, restated = node.origin, value
     with builder:
-        if node.op in TYPELESS and value.dtype != "float32":
+        if node.op in (*TYPELESS, "core.check") and value.dtype != "float32":
             restated = elementwise.cast(restated, dataType=value.dtype)
         if not resolver.unresolved(value) and any(x.op != "webnn.reshape" for x in users):
             restated = movement.reshape(restated, newShape=value.shape)
