@@ -70,7 +70,8 @@ caps:
   pow: float
 
 max_constant_bytes: 134217728
-max_weight_bytes: 1342177280
+# 147 loses its context from 1.45 GiB on, and 158 refuses 1.64 GiB. Both build this much.
+max_weight_bytes: 1500000000
 integer_kernels: true
 
 # Sizes stay expressions here, as the module computes them; so no `dynamic-sizes`.

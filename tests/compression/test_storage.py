@@ -147,13 +147,13 @@ def test_load_refuses_weights_that_expand_beyond_the_browser(tmp_path):
     (target := tmp_path / "large.yaml").write_text(
         "extends: chromium\nmax_weight_bytes: 4000000000"
     )
-    lines = (f"w{i} = DequantizeLinear(w, s{i}) x{i + 1} = MatMul(x{i}, w{i})" for i in range(330))
-    scales = {f"s{i}": np.float32(i + 1) for i in range(330)}
-    text = f"(float[1, 1024] x0) => (x330) {{ {' '.join(lines)} }}"
+    lines = (f"w{i} = DequantizeLinear(w, s{i}) x{i + 1} = MatMul(x{i}, w{i})" for i in range(370))
+    scales = {f"s{i}": np.float32(i + 1) for i in range(370)}
+    text = f"(float[1, 1024] x0) => (x370) {{ {' '.join(lines)} }}"
     webnn_graph.convert(
         parse(text, w=np.eye(1024, dtype="int8"), **scales), tmp_path / "m.js", target=str(target)
     )
-    with pytest.raises(Exception, match=r"1\.29 GiB once built.*--compress int8"):
+    with pytest.raises(Exception, match=r"1\.55 GB once built.*--compress int8"):
         run_in_browser(tmp_path / "m.js", {"x0": normal(1, 1024)})
 
 

@@ -73,14 +73,14 @@ export class Limits {
   }
 
   /**
-   * TFLite loses the context on a graph with more than 1.25 GiB of constants.
+   * On much more than 1.5 GB of constants, TFLite fails to build or loses the context.
    * @param {number} bytes
    */
   checkWeightsFit(bytes) {
-    if (!this.isTflite || bytes <= 1.25 * 2 ** 30) return;
+    if (!this.isTflite || bytes <= 1.5e9) return;
     throw new Error(
-      `The weights take ${(bytes / 2 ** 30).toFixed(2)} GiB once built, and this browser holds ` +
-        "1.25 GiB. Convert with --compress int8 --calibration DIR, which keeps them 8-bit.",
+      `The weights take ${(bytes / 1e9).toFixed(2)} GB once built, and this browser holds ` +
+        "1.5 GB. Convert with --compress int8 --calibration DIR, which keeps them 8-bit.",
     );
   }
 
