@@ -74,6 +74,8 @@ class Operator:
         self.on_sizes: Callable[..., Any] | None = None
         self._positional = code.co_varnames[: code.co_argcount]
         self._option_names = frozenset(self.options)
+        # The options that stand between operands, as `steps` does before `bias`.
+        self._inner_options = self._option_names & {*self._positional[: len(self.operands)]}
         OPERATORS.add(self.op, self)
 
     def evaluator(self, function: F) -> F:
@@ -98,7 +100,10 @@ class Operator:
 
     def types(self, inputs: Sequence[Value | None], options: Mapping[str, Any]) -> list[TensorType]:
         """The types of its results. Raises `InvalidGraph` if the arguments do not fit together."""
-        result = self.infer(*inputs, **options)
+        if self._inner_options:
+            result = self.infer(**dict(zip(self.operands, inputs, strict=False)), **options)
+        else:
+            result = self.infer(*inputs, **options)
         return result if isinstance(result, list) else [result]
 
     def evaluate(
@@ -117,6 +122,7 @@ class Operator:
     def results(self, *arguments: Any, **keywords: Any) -> list[Value]:
         """Build the operator with the active builder. Gives a list, even of one result."""
         has_only_operands = self.is_variadic or len(arguments) <= len(self.operands)
+        has_only_operands &= self._inner_options.issubset(keywords)
         if has_only_operands and self._option_names.issuperset(keywords):
             return active_builder().build(self, arguments, keywords)
         given = self._by_name(arguments, keywords)

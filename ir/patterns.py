@@ -13,8 +13,8 @@ from typing import Any
 
 from webnn_graph.ir.builder import SMALL
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.onnx.rules import RULES
 from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
+from webnn_graph.ir.rule_registry import RULES
 
 Pattern = str | float | Callable[[Value], bool] | tuple[Any, ...]
 Captures = dict[str, Value]

@@ -1,4 +1,4 @@
-"""The registry of ONNX rules, and what a rule may ask about its arguments and its node.
+"""How an ONNX rule registers, and what a rule may ask about its arguments and its node.
 
 A rule is one function over `webnn_graph.ir.ops`. Inputs arrive by position (None where left out)
 and attributes by keyword, so an attribute that the rule does not name is refused. Run without a
@@ -16,24 +16,18 @@ from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.onnx.host_rules import host_rule_for
 from webnn_graph.ir.registry import Registry
+from webnn_graph.ir.rule_registry import RULES as RULES
+from webnn_graph.ir.rule_registry import Rule as Rule
 from webnn_graph.ir.sizes import Size, Undecided, simplify
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.types import Array
 
-Rule = Callable[..., Value | Sequence[Value]]
 R = TypeVar("R", bound=Callable[..., Any])
 # An input, or the attribute that it was in earlier opsets.
 Argument = Value | Sequence[Any] | float
 
 MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 MAX_ARGUMENT_BYTES = 1 << 26
-RULES: Registry[Rule] = Registry(
-    "ONNX operator",
-    "webnn_graph.ir.onnx.standard",
-    "webnn_graph.ir.onnx.microsoft",
-    likely=("elementwise", "shapes", "matrix", "indexing", "slicing", "reduction", "normalization"),
-    extensible=True,
-)
 
 
 # What plugins put before a stock rule, by the plugin's file (None for a module that was imported).

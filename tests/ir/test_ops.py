@@ -6,7 +6,10 @@ import pytest
 import webnn_graph
 from support.graphs import graph_of
 from webnn_graph.extend import ops
+from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.operator import Trait, having
+from webnn_graph.ir.types import TensorType
 
 ONE = np.ones((1, 1), np.float32)
 
@@ -51,3 +54,15 @@ def test_commutative_operators_commute(op):
     a, b = np.uint8([0, 0, 1, 3, 2]), np.uint8([0, 1, 1, 2, 3])
     build = getattr(ops, op.removeprefix("webnn."))
     assert (result(lambda x: build(x, b), a) == result(lambda x: build(b, x), a)).all()
+
+
+def test_recurrent_layers_take_their_sizes_by_position():
+    shapes = (3, 1, 2), (1, 12, 2), (1, 12, 4), (1, 12)
+    x, w, r, b = (Value(TensorType("float32", shape)) for shape in shapes)
+    graph = Graph()
+    with Builder(graph.end):
+        ops.gru(x, w, r, 3, 4, bias=b)
+        ops.gru(x, w, r, 3, hiddenSize=4, bias=b)
+        ops.gru(x, w, r, b, steps=3, hiddenSize=4)
+    expected = (x, w, r, b), {"steps": 3, "hiddenSize": 4}
+    assert [(node.inputs, node.attrs) for node in graph] == [expected] * 3

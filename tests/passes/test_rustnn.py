@@ -9,7 +9,8 @@ import pytest
 from support import pywebnn
 from support.graph_files import emit
 from support.legalized import assert_legalizes, declared, legalized, operators_of, weights
-from webnn_graph import Error
+from support.models import parse
+from webnn_graph import Error, convert
 from webnn_graph.ir import ops
 from webnn_graph.ir.types import numpy_type, with_size
 from webnn_graph.passes.legalize.rustnn.size_checks import remove_size_check
@@ -319,3 +320,11 @@ def test_refuses_a_product_of_dimensions_and_names_the_remedies():
     graph = declared(ops.flatten, ("float32", "b", "n"))
     with pytest.raises(Error, match=r"(?s)reshape.*b \* n.*--override-dim b=N.*--target webnn"):
         legalized(graph, RUSTNN)
+
+
+def test_factoring_ends_where_a_product_is_assumed_to_be_a_fixed_size(tmp_path):
+    model = parse(
+        "(float[b, n] x, float[6] z) => (y) { f = Reshape(x, flat) y = Add(f, z) }", flat=[-1]
+    )
+    with pytest.raises(Error, match="rustnn cannot work out"):
+        convert(model, tmp_path / "m.webnn", dynamic=True)
