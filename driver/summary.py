@@ -6,6 +6,7 @@ from webnn_graph.conversion import Conversion
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.sizes import Dimension
+from webnn_graph.ir.sizes.constraints import constraints_among
 from webnn_graph.pipelines.debugging.terminal import printable
 
 MAX_ROWS = 12
@@ -16,7 +17,7 @@ def summarize(conversion: Conversion) -> str:
     graph, context = conversion.graph, conversion.context
     is_onnx = any(path.suffix == ".onnx" for path in conversion.files)
     checks = "though an ONNX file checks nothing" if is_onnx else "and checked at run time"
-    constraints = dict.fromkeys(x for d in graph.true_dimensions for x in d.constraints)
+    constraints = constraints_among(graph.true_dimensions)
     nodes = sum(map(len, graph.parts()))
     sections = {
         "Dimensions": list(_dimensions(conversion)),

@@ -11,6 +11,7 @@ from webnn_graph.ir.arithmetic import Arithmetic
 from webnn_graph.ir.errors import InvalidGraph, UnknownType, Unsupported, suggestion
 from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import MAX_SIZE, Constraint, Dimension, Expr, Size, dimensions_of
+from webnn_graph.ir.sizes.constraints import constraints_among
 from webnn_graph.ir.sizes.copying import SizeCopier
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.tensors import ArrayTensor, Tensor
@@ -282,9 +283,7 @@ class Graph:
     @property
     def constraints(self) -> list[Constraint]:
         """What is assumed about the dimensions, beyond each one's own `min` and `max`."""
-        found = dict.fromkeys(x for d in self.dimensions for x in d.constraints)
-        as_data = {x.dimension for x in self.padding.dimensions} if self.padding else set()
-        return [x for x in found if as_data.isdisjoint(dimensions_of([x.excess]))]
+        return constraints_among(self.dimensions)
 
     @property
     def true_dimensions(self) -> list[Dimension]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from webnn_graph.ir.errors import InvalidGraph, Remedy, suggestion
 from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.sizes import Dimension, dimensions_of, evaluate
+from webnn_graph.ir.sizes.constraints import constraints_among
 from webnn_graph.runtime import errors
 from webnn_graph.runtime.descriptors import MLDimension, OperandDescriptor
 
@@ -20,8 +21,7 @@ class ShapeContract:
     def __init__(self, inputs: Declared, outputs: Declared) -> None:
         self.inputs, self.outputs = inputs, outputs
         self.dimensions = dimensions_of(x.size for x in _axes(inputs))
-        assumed = dict.fromkeys(x for d in self.dimensions for x in d.constraints)
-        self.constraints = [x for x in assumed if not depends_on_data(x.excess)]
+        self.constraints = constraints_among(self.dimensions)
         axes = (x for x in (*_axes(inputs), *_axes(outputs)) if not depends_on_data(x.size))
         named = {x.name: x.size for x in axes if x.name is not None}
         self._free = {x.name: x for x in self.dimensions}

@@ -6,13 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from support import doc_pages
+from support.decoder import tiny_decoder
+from support.models import parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ENCODER = """(int64[batch_size, sequence_length] input_ids,
+    int64[batch_size, sequence_length] attention_mask) => (y) {
+    kept = Mul(input_ids, attention_mask) y = Gather(words, kept) }"""
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -20,6 +26,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     tiny_model = runpy.run_path(ROOT / "examples/tiny_model.py")["tiny_model"]
     onnx.save(tiny_model(), tmp_path / "model.onnx")
+    onnx.save(tiny_decoder(1), tmp_path / "decoder.onnx")
+    words = np.random.default_rng(0).standard_normal((100, 64), np.float32)
+    onnx.save(parse(ENCODER, words=words), tmp_path / "encoder.onnx")
     # In a process of its own, since examples register extensions.
     command = [sys.executable, doc_pages.__file__, page]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

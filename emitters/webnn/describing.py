@@ -27,6 +27,7 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS, Operator
 from webnn_graph.ir.padding import Padding
 from webnn_graph.ir.sizes import Expr
+from webnn_graph.ir.sizes.constraints import constraints_among
 from webnn_graph.ir.tensors import FileTensor, Tensor
 from webnn_graph.ir.types import FOUR_BIT_TYPES, WEBNN_TYPES, Shape, is_float
 from webnn_graph.ir.webnn.movement import CHECK_LABEL, SIZE_CHECK
@@ -93,7 +94,7 @@ class _Describer:
         graph = self.graph
         ports = *self.names.inputs.items(), *self.names.outputs.items()
         dimensions = graph.true_dimensions
-        constraints = dict.fromkeys(x for d in dimensions for x in d.constraints)
+        constraints = constraints_among(dimensions)
         notes = Notes(
             names={written: name for name, written in ports if written != name},
             types=graph.original_types,

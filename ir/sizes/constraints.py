@@ -1,7 +1,7 @@
 """Assumptions about sizes. Each is proved, or tightens a bound, or is recorded for the runtime."""
 
 import bisect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 
@@ -20,6 +20,13 @@ from webnn_graph.ir.sizes.expression import (
 )
 
 UNBOUNDED = 2**32
+
+
+def constraints_among(dimensions: Sequence[Dimension]) -> list[Constraint]:
+    """What is assumed of these dimensions and of no others, so that their values can check it."""
+    own = set(dimensions)
+    found = dict.fromkeys(x for dimension in dimensions for x in dimension.constraints)
+    return [x for x in found if own.issuperset(dimensions_of([x.excess]))]
 
 
 def assume_at_least(size: Size, least: Size, what: str = "a size") -> None:

@@ -54,12 +54,10 @@ class Capacities:
         self._built: dict[Hashable, Value] = {}
 
     def is_padded(self, size: Size) -> bool:
-        """Whether it depends on a padded dimension, if only by a constraint."""
         if not isinstance(size, Expr):
             return False
         if (answer := self._is_padded.get(size)) is None:
-            dimensions = dimensions_of([size, simplify(size)])
-            answer = self._is_padded[size] = any(x in self.padded for x in dimensions)
+            answer = self._is_padded[size] = any(x in self.padded for x in dimensions_of([size]))
         return answer
 
     def plainest(self, size: Size) -> Size:

@@ -7,7 +7,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.decompositions.sizes import size_as_vector
 from webnn_graph.ir.graph import Graph, Value
-from webnn_graph.ir.sizes import dimensions_of
+from webnn_graph.ir.sizes.constraints import constraints_among
 from webnn_graph.ir.sizes.expression import Atom
 from webnn_graph.ir.types import is_float, value_range
 
@@ -40,9 +40,9 @@ def _are_sizes_valid(graph: Graph) -> Value:
     def measure(atom: Atom) -> Value:
         return sizes[atom] if atom in sizes else ops.constant([atom.size], "int64")
 
-    for constraint in dict.fromkeys(x for d in graph.true_dimensions for x in d.constraints):
-        if not set(dimensions_of([constraint.excess])) <= {*sizes, *graph.dimensions}:
-            continue  # it is about a dimension that follows from others, which no input gives
+    for constraint in constraints_among(
+        [*(x.dimension for x in graph.padding.dimensions), *graph.dimensions]
+    ):
         excess = size_as_vector(constraint.excess, measure)
         conditions.append(ops.equal(excess, 0) if constraint.is_equality else excess >= 0)
     return reduce(ops.logicalAnd, conditions)

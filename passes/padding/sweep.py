@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
+
+import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.padding import PaddedDimension, Padding
-from webnn_graph.ir.sizes import Dimension, Size, dimensions_of, simplify
+from webnn_graph.ir.sizes import Dimension, Expr, Size, dimensions_of, ratio, simplify
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.types import FOUR_BIT_TYPES, TensorType
 from webnn_graph.passes.padding.capacities import Capacities
@@ -56,6 +59,8 @@ def pad_graph(graph: Graph, dimensions: Sequence[PaddedDimension], caches: dict[
         outputs={name: x.shape for name, x in graph.outputs.items()},
         caches=caches,
     )
+    if any(x.solution is not None for x in graph.dimensions):
+        _put_in_free_dimensions(graph)
     prepare(graph, capacities.is_padded)
     graph.erase_unused()
     _Sweep(graph, capacities).run()
@@ -64,6 +69,25 @@ def pad_graph(graph: Graph, dimensions: Sequence[PaddedDimension], caches: dict[
     rooms = dimensions_of(x.capacity for x in dimensions)
     graph.inner_dimensions = [x for x in graph.inner_dimensions if x not in capacities.padded]
     graph.inner_dimensions += [x for x in rooms if x not in graph.dimensions]
+
+
+def _put_in_free_dimensions(graph: Graph) -> None:
+    """Simplify every size, as the padded inputs will not show a dimension that others decide."""
+
+    def plain(held: Any) -> Any:
+        if isinstance(held, list | tuple):
+            return type(held)(map(plain, held))
+        if isinstance(held, Ratio):
+            return ratio.divide(plain(held.numerator), held.denominator)
+        return simplify(held) if isinstance(held, Expr) else held
+
+    for node in graph:
+        node.attrs = {key: plain(x) for key, x in node.attrs.items()}
+    for value in *graph.inputs, *graph.constants, *(x for node in graph for x in node.outputs):
+        value.type = TensorType(value.dtype, plain(value.shape))
+        if value.content and value.content.is_symbolic:
+            elements = np.array(plain(value.content.array().tolist()), object)
+            value.content = ops.constant(elements, value.dtype).content
 
 
 class _Sweep:

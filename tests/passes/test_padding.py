@@ -195,6 +195,18 @@ def test_a_size_of_0_leaves_no_poison(tmp_path):
     assert_close(run_poisoned(graph, inputs), {"y": np.zeros((3, 2), "f4")})
 
 
+@pytest.mark.parametrize("suffix", [".webnn", ".js"])
+def test_dimensions_that_the_model_ties_or_fixes(suffix, tmp_path):
+    body = """s = Shape<start=1>(x) f = Cast<to=1>(s) p = MatMul(x, m) a = Add(p, z) t = Mul(a, f)
+        y = Softmax<axis=0>(t)"""
+    model = model_of(f"(float[n, c] x, float[k_, 2] z) => (y) {{ {body} }}")
+    capacities = {"n": 6, "k_": 6, "c": 4}
+    graph = webnn_graph.convert(model, tmp_path / f"m{suffix}", pad_dims=capacities)
+    assert all(x.name.endswith("capacity") for x in (graph.padded or graph).dimensions)
+    inputs = random_inputs(model, n=3, k_=3, c=2)
+    assert_close(run_poisoned(graph, inputs), reference(model, inputs))
+
+
 def test_a_dimension_with_no_rule_stays_exact_and_the_summary_says_why(tmp_path, capsys):
     model = parse("(float[b, 2, 9, 9] x, float[c, 2, 3, 3] k) => (y) { y = Conv(x, k) }")
     source = tmp_path / "m.onnx"
