@@ -13,9 +13,9 @@ from typing import Any
 
 import webnn_graph
 from benchmarks.common import Case, cases_of, header, row
-from support.browser import VARIABLE, encode
+from support.browser import VARIABLE, WEBNN_OFF, encode
 from support.visitors import RUNTIME
-from webnn_graph.runtime.browser import FEATURE, driver
+from webnn_graph.runtime.browser import WEBNN_ON, driver
 
 BITS_PER_SECOND = 50e6
 PACKET = 1 << 16
@@ -143,9 +143,9 @@ def request_for(host: Host, name: str, compress: str | None) -> dict[str, Any]:
 
 def visit(host: Host, profile: str, function: str, request: dict[str, Any]) -> Any:
     """Starts a browser on a profile, whose caches are on disk as a visitor's are."""
-    flag = f"--{'enable' if request['webnn'] else 'disable'}-features={FEATURE}"
+    flags = WEBNN_ON if request["webnn"] else WEBNN_OFF
     with driver().chromium.launch_persistent_context(
-        profile, executable_path=os.environ[VARIABLE], args=[flag]
+        profile, executable_path=os.environ[VARIABLE], args=flags
     ) as context:
         page = context.new_page()
         page.goto(host.origin)

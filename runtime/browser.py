@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "WEBNN_GRAPH_BROWSER"
 COMMANDS = "chromium", "chromium-browser", "google-chrome", "microsoft-edge"
-FEATURE = "WebMachineLearningNeuralNetwork"
+WEBNN_ON = ("--enable-features=WebMachineLearningNeuralNetwork",)
 RUNNER = Path(__file__).with_name("browser_runner.js")
 CHOOSE_ANOTHER = Remedy("Name a Chromium of version 147 or later with {}.", "browser", "PATH")
 
@@ -79,13 +79,13 @@ class _Server(ThreadingHTTPServer):
 class Browser:
     """A headless Chromium: `executable`, or that in WEBNN_GRAPH_BROWSER, or one on the PATH.
 
-    Without `webnn` it is the browser of a visitor who has not switched that on.
+    `flags` are for its command line, and by default switch WebNN on.
     """
 
     def __init__(
-        self, executable: str | os.PathLike[str] | None = None, webnn: bool = True
+        self, executable: str | os.PathLike[str] | None = None, flags: Sequence[str] = WEBNN_ON
     ) -> None:
-        self._flags = [f"--{'enable' if webnn else 'disable'}-features={FEATURE}"]
+        self._flags = flags
         named = executable or os.environ.get(VARIABLE)
         found = next(filter(None, map(shutil.which, [named] if named else COMMANDS)), None)
         if not found:

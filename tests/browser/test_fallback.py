@@ -121,7 +121,7 @@ def test_a_program_runs_each_stage_on_it(name, tmp_path):
         assert_close(outputs, reference(model, inputs))
 
 
-@pytest.mark.parametrize("backend", ["wasm", "webnn"])
+@pytest.mark.parametrize("backend", ["wasm", "webgpu", "webnn"])
 def test_generation_gives_the_likeliest_tokens(backend, tmp_path):
     model = tiny_decoder()
 
@@ -187,26 +187,33 @@ def test_it_takes_over_while_loading_and_only_if_it_is_given(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("failing", [None, "create", "run"])
-def test_webgpu_is_tried_before_wasm(failing, tmp_path):
-    """There is no GPU here, so a stand-in runs on wasm what is asked of WebGPU."""
+def test_on_webgpu_one_upload_does_not_overwrite_another(tmp_path):
+    model = parse(
+        "(int64[n] i, int64[n] j) => (y) { a = Gather(v, i)  b = Gather(w, j)  y = Add(a, b) }",
+        v=floats(99, 64),
+        w=floats(2, 64),
+    )
+    runs = [{"i": np.arange(50, 50 + n), "j": np.arange(n) % 2} for n in (3, 8)]
+    results = run_each("webgpu", convert(model, tmp_path), runs)
+    for inputs, outputs in zip(runs, results, strict=True):
+        assert_close(outputs, reference(model, inputs))
+
+
+@pytest.mark.parametrize("failing", ["create", "run"])
+def test_wasm_takes_over_from_webgpu(failing, tmp_path):
     body = """const ort = await fallback();
         const fail = async () => { throw new Error("no shader"); };
         async function create(bytes, options) {
             const isGpu = options.executionProviders[0] === "webgpu";
             if (isGpu && argument === "create") await fail();
-            const session = await ort.InferenceSession.create(
-                bytes, { ...options, executionProviders: ["wasm"] });
+            const session = await ort.InferenceSession.create(bytes, options);
             return isGpu && argument === "run" ? Object.assign(session, { run: fail }) : session;
         }
-        const gpu = { requestAdapter: async () => ({}) };
-        Object.defineProperty(navigator, "gpu", { value: gpu, configurable: true });
         const standIn = { ...ort, InferenceSession: { create } };
         const model = await load({ fallback: async () => standIn });
-        delete navigator.gpu;
-        return [(await model.run(ones(1))).y.data[0], model.backend];"""
-    found = evaluate("wasm", convert(DENSE, tmp_path), ONES + body, failing)
-    assert found == [repeated(1), "wasm" if failing else "webgpu"]
+        return [model.backend, (await model.run(ones(1))).y.data[0], model.backend];"""
+    found = evaluate("webgpu", convert(DENSE, tmp_path), ONES + body, failing)
+    assert found == ["webgpu" if failing == "run" else "wasm", repeated(1), "wasm"]
 
 
 def test_mistakes_are_named(tmp_path):

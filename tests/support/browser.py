@@ -18,6 +18,9 @@ __all__ = [
     "shared_browser",
 ]
 
+WEBNN_OFF = ("--disable-features=WebMachineLearningNeuralNetwork",)
+EMULATED_GPU = "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"
+
 needs_browser = pytest.mark.skipif(
     not os.environ.get(VARIABLE), reason=f"set {VARIABLE} to a Chromium whose WebNN works"
 )
@@ -32,7 +35,8 @@ def shared_browser():
 
 @cache
 def browser_without_webnn():
-    browser = Browser(webnn=False)
+    """Its only GPU is an emulated one, which a module passes over."""
+    browser = Browser(flags=[*WEBNN_OFF, *EMULATED_GPU])
     atexit.register(browser.close)
     return browser
 

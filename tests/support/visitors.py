@@ -15,23 +15,28 @@ BROWSERS = {"webnn": shared_browser, "wasm": browser_without_webnn}
 
 
 @cache
-def runtime_url(browser):
+def runtime_url(browser, backend):
     """Always the same, so that a page compiles the runtime once."""
-    return browser.url(RUNTIME)
+    return browser.url(RUNTIME.with_name("ort.bundle.min.mjs") if backend == "webgpu" else RUNTIME)
 
 
 def evaluate(backend, module, body, argument=None):
-    """Evaluates statements that see the module as `m`, and a `load` that gives it the fallback."""
-    browser = BROWSERS[backend]()
+    """Evaluates statements that see the module as `m`, and a `load` that gives it the fallback.
+
+    For "webgpu" the emulated GPU passes for a real one.
+    """
+    browser = BROWSERS.get(backend, browser_without_webnn)()
     return browser.evaluate(
         f"""async ([url, runtime, argument]) => {{
+            const isFallbackAdapter = {{ value: {str(backend != "webgpu").lower()} }};
+            Object.defineProperties(GPUAdapterInfo.prototype, {{ isFallbackAdapter }});
             const m = await import(url);
             const fallback = () => import(runtime);
             const load = (options) => m.load({{ fallback, cache: false, ...options }});
             const failure = (work) => work.then(() => "no error", (error) => error.message);
             {body}
         }}""",
-        [browser.url(module), runtime_url(browser), argument],
+        [browser.url(module), runtime_url(browser, backend), argument],
     )
 
 

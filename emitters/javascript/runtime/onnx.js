@@ -54,6 +54,9 @@ export class OnnxBackend {
   static async open({ spec, location, config }, model, weights, runtime, provider) {
     const options = {
       executionProviders: [provider],
+      // This stops the reuse of buffers within a run. The default build of 1.31 uploads into one
+      // before the GPU has read what it held, and gives wrong results.
+      executionMode: provider === "webgpu" ? "parallel" : "sequential",
       externalData: weights ? [{ path: location, data: weights }] : [],
       extra: structuredClone(config), // which the runtime writes to
       logSeverityLevel: ERRORS_ONLY,

@@ -9,6 +9,8 @@ import {
   typedArray,
 } from "./arrays.js";
 
+const BYTES_AHEAD = 2 ** 25;
+
 /** @typedef {Step | undefined} Operand WebNN has no empty operands; here they are `undefined`. */
 
 /** A call to make on an MLGraphBuilder. It stands for the operand that the call returns. */
@@ -50,6 +52,28 @@ class Constant extends Step {
   }
 }
 
+/** Each read from the browser's storage is a round trip, so one starts those that follow it. */
+class ReadAhead {
+  /** @type {{read: () => Promise<Uint8Array>, length: number, isStarted?: true, early?: Promise<Uint8Array>}[]} */
+  #reads = [];
+
+  /** @type {(read: () => Promise<Uint8Array>, length: number) => () => Promise<Uint8Array>} */
+  add(read, length) {
+    const index = this.#reads.push({ read, length }) - 1;
+    return () => {
+      const own = this.#reads[index];
+      const result = own.early ?? read();
+      [own.isStarted, own.early] = [true, undefined];
+      for (let i = index + 1, room = BYTES_AHEAD, next; (next = this.#reads[i]); i++) {
+        if ((room -= next.length) < 0) break;
+        if (!next.isStarted) (next.early = next.read()).catch(() => {}); // its taker reports it
+        next.isStarted = true;
+      }
+      return result;
+    };
+  }
+}
+
 /** @param {any} argument */
 const isDictionary = (argument) => argument?.constructor === Object;
 
@@ -71,6 +95,7 @@ export class Recorder {
   /** @type {Set<Port>} the inputs that the replayed calls read */
   used = new Set();
   constantBytes = 0;
+  reads = new ReadAhead();
 
   /**
    * @param {Port[]} inputs
@@ -125,8 +150,8 @@ export class Recorder {
     if (stored.dataType !== dataType || stored.byteLength < end) {
       throw new Error(`The weight "${key}" does not fit. Is it from another conversion?`);
     }
-    const read = async () => (await weights.bytes(key)).subarray(skip, end);
-    return new Constant(dataType, shape, read);
+    const read = () => weights.read(stored.byteOffset + skip, stored.byteOffset + end);
+    return new Constant(dataType, shape, this.reads.add(read, end - skip));
   }
 
   /** @type {(dataType: DataType, shape: number[], values: ArrayLike<unknown>) => Operand} */
