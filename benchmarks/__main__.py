@@ -10,6 +10,7 @@ SECTIONS = (
     "nodes",
     "browser",
     "visits",
+    "whole",
     "shipping",
     "compression",
     "examples",
@@ -17,7 +18,9 @@ SECTIONS = (
 
 parser = argparse.ArgumentParser("tasks.py bench")
 parser.add_argument("sections", nargs="*", help=f"default: {', '.join(SECTIONS)}")
-parser.add_argument("--corpus", type=Path, required=True, help="a folder from make_corpus.py")
+parser.add_argument(
+    "--corpus", type=Path, required=True, help="a folder from make_corpus.py or make_whole.py"
+)
 parser.add_argument("--models", nargs="*", help="default: all in the corpus")
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):

@@ -2,8 +2,9 @@
 
 Usage: make_whole.py OUT_DIR [NAME...]
 
-Each lands in OUT_DIR/NAME with caseK.npz, which are written last; a folder that has them is left
-alone. The speech models need espeak-ng, Whisper needs Optimum, and the detectors need torchvision.
+Each lands in OUT_DIR/NAME with its inputs in caseK.npz, listed in cases.json; a folder that has
+that file is left alone.
+The speech models need espeak-ng, Whisper needs Optimum, and the detectors need torchvision.
 """
 
 import argparse
@@ -73,13 +74,33 @@ def piper(folder: Path) -> list[Feed]:
 
 
 def kokoro(folder: Path) -> list[Feed]:
-    """A seeded random style stands in for a voice."""
-    download(KOKORO, "onnx/model.onnx", folder / "model.onnx")
+    style = typical_style(download(KOKORO, "onnx/model.onnx", folder / "model.onnx"))
     tokenizer = download(KOKORO, "tokenizer.json", folder / "tokenizer.json")
     ids = json.loads(tokenizer.read_bytes())["model"]["vocab"]
-    style = np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32)
     texts = [[ids[x] for x in f"${phonemes(sentence)}$"] for sentence in SENTENCES[:3]]
     return [{"input_ids": [x], "style": style, "speed": np.ones(1, np.float32)} for x in texts]
+
+
+def typical_style(kokoro: Path) -> Any:
+    """A voice from the weights alone; a random one gives loud noise.
+
+    Training moves a layer's weights by its bias's step times its input, so the layers that read
+    the style hold a trace of the mean style.
+    """
+    import onnx
+
+    weights = {x.name: onnx.numpy_helper.to_array(x) for x in onnx.load(kokoro).graph.initializer}
+    halves = []
+    for part in "decoder", "predictor":
+        layers = [
+            x.removesuffix("weight") for x in weights if part in x and x.endswith("fc.weight")
+        ]
+        matrix, bias = (
+            np.concatenate([weights[x + y] for x in layers]) for y in ("weight", "bias")
+        )
+        halves.append(bias @ matrix / (bias @ bias))
+    style = np.concatenate(halves)[None]
+    return 0.15 * style / style.std()
 
 
 def whisper(folder: Path) -> list[Feed]:
@@ -155,9 +176,11 @@ def main() -> None:
     for name in arguments.names or MODELS:
         folder = arguments.out_dir / name
         folder.mkdir(parents=True, exist_ok=True)
-        if not any(folder.glob("case*.npz")):
-            for index, feed in enumerate(MODELS[name](folder)):
-                np.savez(folder / f"case{index:02}.npz", **feed)
+        if not (folder / "cases.json").exists():
+            cases = {f"case{i:02}.npz": feed for i, feed in enumerate(MODELS[name](folder))}
+            for file, feed in cases.items():
+                np.savez(folder / file, **feed)
+            (folder / "cases.json").write_text(json.dumps(list(cases)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 const SAMPLES = 499; // of each result, to compare
 
-const loaders = {
+export const loaders = {
   async module({ script }) {
     const model = await (await import(script)).load();
     return {
@@ -25,7 +25,18 @@ const loaders = {
   },
 };
 
-const int64 = (values) => ({ data: BigInt64Array.from(values, BigInt), shape: [1, values.length] });
+export const int64 = (values) => ({
+  data: BigInt64Array.from(values, BigInt),
+  shape: [1, values.length],
+});
+
+/** The likeliest token after the last of `count` positions. */
+export function likeliest({ data }, count) {
+  const last = data.subarray(-data.length / count);
+  let best = 0;
+  for (let i = 1; i < last.length; i++) if (last[i] > last[best]) best = i;
+  return best;
+}
 
 function inputsOf(feed, seed) {
   const random = () => (seed = (Math.imul(seed, 1103515245) + 12345) >>> 0) / 2 ** 32;
@@ -68,11 +79,8 @@ const works = {
       const outputs = await run(inputs, keep);
       release(past);
       past = keep.map((name) => outputs[name]);
-      const last = outputs.logits.data.subarray(-outputs.logits.data.length / fresh.length);
-      let best = 0;
-      for (let i = 1; i < last.length; i++) if (last[i] > last[best]) best = i;
-      fresh = [best];
-      yield best;
+      fresh = [likeliest(outputs.logits, fresh.length)];
+      yield fresh[0];
     }
   },
 
