@@ -1,5 +1,9 @@
 """Lowers a graph in which a size, a branch or a number of trips depends on data."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.caches import has_length_from_data
 from webnn_graph.ir.errors import Error
@@ -8,7 +12,9 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by, drop_needless_steps
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
 from webnn_graph.ir.onnx.host_rules import Host, hosted_by
+from webnn_graph.ir.operator import Operator
 from webnn_graph.ir.sizes import Dimension, dimensions_of, substitute
+from webnn_graph.ir.sizes.constraints import tentatively
 from webnn_graph.ir.types import TensorType
 from webnn_graph.passes.base import Context, Pass, register_pass
 from webnn_graph.passes.check_static import lacks_a_type
@@ -32,7 +38,7 @@ class AddHostSteps(Pass):
 
     def run(self, graph: Graph, context: Context) -> None:
         saves_work = bool(context.settings.stages)
-        if not any(lacks_a_type(x) or (saves_work and _is_better_hosted(x)) for x in graph):
+        if not any(lacks_a_type(x) or (saves_work and _is_better_hosted(x, graph)) for x in graph):
             return
         for node in graph if context.settings.dynamic else ():
             if node.op == "onnx.If" and lacks_a_type(node):
@@ -65,9 +71,26 @@ def _replace(inputs: list[Value], old: Dimension, new: Dimension) -> None:
         x.type = TensorType(x.dtype, tuple(shape))
 
 
-def _is_better_hosted(node: Node) -> bool:
+def _is_better_hosted(node: Node, graph: Graph) -> bool:
     """Whether one graph could compute it only if it were huge, or only for some inputs."""
-    return node.op in MAY_BE_HUGE or has_length_from_data(node)
+    if node.op not in MAY_BE_HUGE:
+        return has_length_from_data(node)
+    finder, host = _StepFinder(None, truth="bool"), Host(graph, {}, saves_work=True)
+    with tentatively(graph.dimensions), hosted_by(host), finder, suppress(Error):
+        apply_rule(node, graph.opsets)
+    return finder.has_found
+
+
+class _StepFinder(Builder):
+    """Builds nothing, and notes whether it was asked for a host step."""
+
+    has_found = False
+
+    def build(
+        self, operator: Operator, operands: Sequence[Any], options: Mapping[str, Any]
+    ) -> list[Value]:
+        self.has_found |= operator.op.startswith("host.")
+        return super().build(operator, operands, options)
 
 
 def _lower(node: Node, graph: Graph) -> None:

@@ -202,3 +202,10 @@ def test_an_operator_without_a_rule_is_listed_with_the_steps_after_it():
         "there is no rule yet for it.",
         "it needs a host step.",
     ]
+
+
+@pytest.mark.parametrize(("k", "step"), [(5, "onnx.TopK"), (200, "host.topIndices")])
+def test_a_graph_is_lowered_early_only_for_a_host_step(k, step):
+    model = parse("(float[300] x) => (y, i) { y, i = TopK(x, k) }", k=[k])
+    passes = ["bind-dimensions", "propagate-shapes", "add-host-steps"]
+    assert next(iter(converted(model, pipeline={"passes": passes}))).op == step
