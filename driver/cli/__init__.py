@@ -24,13 +24,14 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of all registered commands."""
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """The parser of all registered commands. It is quicker to build for the `only` one in use."""
     parser = argparse.ArgumentParser("webnn-graph", description="A compiler from ONNX to WebNN.")
     parser.add_argument("--debug", action="store_true", help=DEBUG_HELP)
     parser.add_argument("-V", "--version", action=_Version, nargs=0, help="show the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (run, arguments) in sorted(COMMANDS.items()):
+    for name in [only] if only else sorted(COMMANDS):
+        run, arguments = COMMANDS[name]
         summary = (run.__doc__ or "").partition("\n")[0]
         subparser = commands.add_parser(name, help=summary, description=run.__doc__)
         subparser.set_defaults(run=run)
@@ -44,7 +45,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    parser = build_parser()
+    first, *_ = (sys.argv[1:] if argv is None else argv) or [""]
+    parser = build_parser(first if first in COMMANDS else None)
     if "_ARGCOMPLETE" in os.environ:  # the shell is asking for completions
         from argcomplete import autocomplete
 

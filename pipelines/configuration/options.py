@@ -15,7 +15,7 @@ PathLike = str | os.PathLike[str]
 Given = Mapping[str, Any]  # the options that a user gave, by keyword
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Compilation:
     """Which passes run, and for what."""
 
@@ -28,7 +28,7 @@ class Compilation:
     dims_file: PathLike | None = option(None, "a JSON object of dimensions", "FILE")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Files:
     """Where the weights go."""
 
@@ -40,7 +40,7 @@ class Files:
     )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Debugging:
     """What to show of a run, on stderr or in files. None of it changes the result."""
 
@@ -58,7 +58,7 @@ class Debugging:
     results: MutableMapping[str, Any] | None = None  # gets what passes return, by their names
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Options(Settings, Compilation, Files, Debugging):
     """The keyword arguments of `convert`."""
 

@@ -32,14 +32,14 @@ LIST_FIELDS = {6: "floats", 7: "ints"}
 STRING, TENSOR, GRAPH, STRINGS, SPARSE_TENSOR = 3, 4, 5, 8, 11
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Model:
     path: Path | None = None
     functions: Mapping[tuple[str, str, str], onnx.FunctionProto] = field(default_factory=dict)
     is_sorted: bool = True
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Scope:
     """The names that one graph or one call of a function sees."""
 
