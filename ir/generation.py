@@ -13,6 +13,7 @@ from webnn_graph.ir.types import TensorType, is_float
 
 LAST_LOGITS = "logits of the last position"
 HEAD_DEPTH = 6  # the most operators that a head is searched for
+FLAT_HEAD_DEPTH = 20  # an integer kernel with its scales has 15
 
 
 class CachePorts(NamedTuple):
@@ -186,4 +187,31 @@ def at_last_position(logits: Value, depth: int = HEAD_DEPTH) -> Value:
         count = 1 if node.op == "webnn.matmul" else len(node.operands)
         operands = [at_last_position(x, depth - 1) for x in node.operands[:count]]
         return OPERATORS[node.op].results(*operands, *node.operands[count:], **node.attrs)[0]
+    is_unflattened = node and node.op == "webnn.reshape" and depth
+    if node and is_unflattened and (last := _of_last_rows(node.operands[0], logits.shape[:-1])):
+        return ops.reshape(last, [*logits.shape[:-2], 1, logits.shape[-1]])
     return ops.take(logits, ops.constant([maximum(rows - 1, 0)], "int32"), -2)
+
+
+def _of_last_rows(matrix: Value, places: Sequence[Size]) -> Value | None:
+    """A head that flattens its `places` into rows, as gemm needs, on each text's last row alone."""
+
+    @cache
+    def rebuilt(x: Value, depth: int) -> Value | None:
+        if x.content or x.rank < 2:
+            return x
+        if not (node := x.producer) or x.rank != 2 or not depth:
+            return None
+        if node.op == "webnn.reshape" and node.operands[0].shape == (*places, x.shape[1]):
+            return ops.flatten(at_last_position(node.operands[0], 0), 0, -1)
+        is_by_row = has_trait(node, Trait.ELEMENTWISE | Trait.QUANTIZATION) or (
+            node.attrs == {"bTranspose": True} and node.operands[1].content
+        )
+        if not is_by_row and node.attrs != {"axes": [1], "keepDimensions": True}:
+            return None
+        operands = [rebuilt(y, depth - 1) for y in node.operands]
+        if not all(operands) or any(y.content and y.shape == x.shape for y in node.operands):
+            return None
+        return OPERATORS[node.op].results(*operands, **node.attrs)[0]
+
+    return rebuilt(matrix, FLAT_HEAD_DEPTH) if matrix.rank == 2 and matrix.producer else None

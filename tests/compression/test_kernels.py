@@ -22,6 +22,8 @@ from support.compressible import (
 from support.models import parse, reference
 from support.padded import run_poisoned
 from webnn_graph.cli import main
+from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.generation import at_last_position
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.passes.legalize import Legalize
 
@@ -92,6 +94,16 @@ def test_kernels_survive_the_cutting_of_large_constants(tmp_path):
     assert (
         error(run_in_browser(tmp_path / "m.js", inputs), reference(language_model(), inputs)) < NEAR
     )
+
+
+def test_a_kernel_head_is_computed_for_the_last_position_alone():
+    graph = webnn_graph.convert(language_model(), dynamic=True, calibration=tokens(4))
+    with Builder(graph.end):
+        last = at_last_position(graph.outputs["logits"])
+    graph.set_outputs(graph.outputs | {"last": last})
+    assert kernels(graph) == 5
+    outputs = webnn_graph.run(graph, tokens(1, seed=1)[0])
+    assert error({"last": outputs["last"]}, {"last": outputs["logits"][:, -1:]}) < 1e-3
 
 
 def test_rows_of_any_size_keep_their_digits():
