@@ -10,19 +10,17 @@ import onnx
 import onnxruntime
 
 from webnn_graph.emitters.onnx.idioms import INTEGER_IDIOMS
-from webnn_graph.emitters.onnx.model import Model, build_model
+from webnn_graph.emitters.onnx.model import build_model
 from webnn_graph.emitters.onnx.optimizers import unsound_optimizers
 from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
-from webnn_graph.emitters.onnx.saving import external_tensor
-from webnn_graph.emitters.weights import ALIGNMENT, lay_out, length_of
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.passes.optimize import fused
 from webnn_graph.runtime.arrays import native_type
 from webnn_graph.runtime.errors import BackendError, BackendUnavailable
 from webnn_graph.runtime.executable import CPU, Arrays, Executable, Sizes
+from webnn_graph.runtime.session_weights import private_weights
 
-WEIGHTS = "weights"  # the name under which a model refers to its weights in memory
 FATAL_ONLY = 4  # failures arrive as exceptions, and need no second copy on stderr
 
 
@@ -84,8 +82,8 @@ class GraphSession(Executable):
         options.add_session_config_entry("session.disable_quant_qdq", "1")  # they round otherwise
         unsound = ";".join(unsound_optimizers(graph))
         options.add_session_config_entry("optimization.disable_specified_optimizers", unsound)
-        self._weights = _attach_weights(model, options)
-        self._session = ModelSession(model.proto.SerializeToString(), provider, options)
+        with private_weights(model, options) as self._weights:
+            self._session = ModelSession(model.proto.SerializeToString(), provider, options)
         self._output_names = list(graph.output_names)
 
     def compute(self, inputs: Arrays, sizes: Sizes) -> dict[str, Array]:
@@ -131,22 +129,3 @@ def _reported(action: str) -> Iterator[None]:
         yield
     except Exception as error:
         raise BackendError(f"ONNX Runtime cannot {action}: {error}") from error
-
-
-def _attach_weights(model: Model, options: onnxruntime.SessionOptions) -> object:
-    """Returns the memory that holds the weights, which must outlive the session.
-
-    They are read, and not mapped: a mapped file that changes would change the results or end the
-    process, and Windows could neither replace nor delete it.
-    """
-    entries = lay_out(model.weights, ALIGNMENT, offset=0)
-    memory = np.empty(length_of(entries), np.uint8)
-    for name, tensor in model.weights.items():
-        offset = entries[name]["byteOffset"]
-        model.proto.graph.initializer.append(external_tensor(name, tensor, WEIGHTS, offset))
-        for block in tensor.byte_blocks():
-            memory[offset : offset + len(block)] = block
-            offset += len(block)
-    options.add_external_initializers_from_files_in_memory([WEIGHTS], [memory], [memory.size])
-    options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
-    return memory

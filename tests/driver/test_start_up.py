@@ -15,7 +15,7 @@ UNUSED = (
     "webnn_graph.frontends.webnn",
     "webnn_graph.ir.onnx.microsoft",
     "webnn_graph.ir.onnx.standard.signal",
-    "webnn_graph.passes.compression.",
+    "webnn_graph.passes.compression.planning",
     "webnn_graph.passes.legalize.chromium",
     "webnn_graph.passes.optimize.",
     "webnn_graph.passes.padding.",
