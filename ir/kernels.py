@@ -11,10 +11,11 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.patterns import producer, uniform_value
 from webnn_graph.ir.target import Target
-from webnn_graph.ir.types import value_range
+from webnn_graph.ir.types import Array, value_range
 
 QUANTIZE, DEQUANTIZE = "webnn.quantizeLinear", "webnn.dequantizeLinear"
 BYTES = ("int8", "uint8")
+MAX_GAIN = 255  # what a kernel can multiply its integer sums by
 MIN_WEIGHTS = 4096  # in a graph; with fewer, exact float arithmetic costs nothing
 
 
@@ -97,15 +98,30 @@ def is_integer_layer(node: Node) -> bool:
         return False
     if not all(x and all(y.is_constant for y in x.operands) for x in (weights, *bias)):
         return False
-    codes, scale, zero = weights.operands
+    codes, scales, zeros = weights.operands
     if codes.dtype == "uint8":
-        has_form = scale.count == 1
+        has_form = scales.count == 1
     else:
-        is_per_channel = scale.count == max(map(int, scale.shape)) == node.output.shape[-1]
-        is_symmetric = zero.content is not None and not zero.content.array().any()
-        has_form = is_symmetric and (scale.count == 1 or is_per_channel)
-    is_bias_whole = all(x and x.operands[0].dtype == "int32" for x in bias)
-    return has_form and is_bias_whole and before.dtype == codes.dtype == after.dtype
+        is_per_channel = scales.count == max(map(int, scales.shape)) == node.output.shape[-1]
+        has_form = not _numbers(zeros).any() and (scales.count == 1 or is_per_channel)
+    if not has_form or not before.dtype == codes.dtype == after.dtype:
+        return False
+    unit = before.scale * _numbers(scales)
+    is_in_range = unit.min() > 0 and unit.max() <= MAX_GAIN * after.scale
+    return is_in_range and all(x and _counts_in(unit, x) for x in bias)
+
+
+def _counts_in(unit: Array, bias: Node) -> bool:
+    """A kernel adds the bias's codes to its sums as they are, whatever scale they claim."""
+    codes, scales, zeros = bias.operands
+    if codes.dtype != "int32" or _numbers(zeros).any() or scales.count != unit.size:
+        return False
+    return bool((abs(_numbers(scales) - unit) <= 1e-5 * unit).all())
+
+
+def _numbers(constant: Value) -> Array:
+    assert constant.content
+    return constant.content.array().ravel()
 
 
 def is_kernel_weight(node: Node) -> bool:

@@ -71,6 +71,7 @@ class Float16Arithmetic(Pass):
     """
 
     requires = ("webnn",)
+    whole_model = True
 
     skip: Sequence[str] = ()
 

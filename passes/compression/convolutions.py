@@ -23,6 +23,7 @@ from webnn_graph.passes.compression.samples import Samples
 from webnn_graph.passes.compression.statistics import Channels
 from webnn_graph.passes.rewriting import rebuilt
 
+LEAST_STEP = 1e-12  # a kernel multiplies scales, and takes no denormal ones
 MAX_COLOURS = 4  # a layer that reads so few channels costs little, and is the most sensitive
 
 
@@ -33,9 +34,8 @@ def is_convolution(layer: Layer) -> bool:
         return False
     is_known = all(x.content for x in node.operands[1:]) and not node.operands[0].content
     reads_colours = layer.tensor.shape[1] <= MAX_COLOURS and not node.attrs.get("groups")
-    return (
-        is_known and not reads_colours and not node.attrs.keys() & {"inputLayout", "filterLayout"}
-    )
+    has_layout = node.attrs.keys() & {"inputLayout", "filterLayout"}
+    return is_known and not reads_colours and not has_layout
 
 
 class Kernel(NamedTuple):
@@ -83,7 +83,7 @@ def _grid(seen: Channels) -> Grid:
     # Late layers have many channels and few pixels, so the samples miss their largest values.
     headroom = 1 + min(len(seen.least) / seen.rows, 1)
     least, most = least * headroom, most * headroom
-    scale = float(np.float32((most - least) / 255)) or 1
+    scale = float(np.float32(max((most - least) / 255, LEAST_STEP)))
     return Grid(scale, round(-least / scale) - 128)
 
 

@@ -12,6 +12,7 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import (
     BYTES,
     DEQUANTIZE,
+    MAX_GAIN,
     MIN_WEIGHTS,
     QUANTIZE,
     Grid,
@@ -36,7 +37,7 @@ from webnn_graph.passes.rewriting import apply_rewrites, rebuilt, rewrite
 LAYERS = (*PRODUCTS, "webnn.conv2d")
 MOVES = ("webnn.maxPool2d", "webnn.reshape", "webnn.transpose")  # they commute with rounding
 CLAMPS = ("webnn.relu", "webnn.clamp")
-GAINS = 2.0**-31, 255.0  # what a kernel can multiply its integer sums by
+MIN_GAIN = 2.0**-31
 MAX_BIAS = 2**30  # leaves room in int32 for the sum
 
 
@@ -120,13 +121,11 @@ def _candidate(node: Node) -> Candidate | None:
     channels = node.operands[1].shape[weight_axes(node)[0]]
     if bias and not (bias[0].content and bias[0].shape in ((channels,), (1, channels))):
         return None
-    if (
-        not (weights.scales > 0).all()
-        or weights.scales.max() * before.scale > GAINS[1] * after.scale
-    ):
+    gains = weights.scales.astype(np.float64) * before.scale / after.scale
+    if not 0 < gains.min() <= gains.max() <= MAX_GAIN:
         return None
     # A channel whose weights vanish beside its bias, or its result's step, gets coarser codes.
-    least = np.maximum(np.abs(_bias(node)) / MAX_BIAS, after.scale * GAINS[0]) / before.scale
+    least = np.maximum(np.abs(_bias(node)) / MAX_BIAS, after.scale * MIN_GAIN) / before.scale
     if not (weights.scales >= least).all():
         if weights.scales.size != least.size or weights.zeros.any() or not np.isfinite(least).all():
             return None
@@ -177,10 +176,8 @@ def _rebuild(candidate: Candidate, dtype: str) -> None:
     with Builder(node):
         if node.op in PRODUCTS:
             rows = rounded(ops.flatten(x, 0, -1), before.as_type(dtype))
-            operands = _constants(candidate, dtype, weight_axes(node), 0)
-            y = ops.gemm(
-                rows, operands[0], *operands[1:][: len(node.operands) - 2], bTranspose=True
-            )
+            weights, bias = _constants(candidate, dtype, weight_axes(node), 0)
+            y = ops.gemm(rows, weights, bias if node.operands[2:] else None, bTranspose=True)
             y = ops.reshape(rounded(y, after.as_type(dtype)), node.output.shape)
         else:
             options = options_of(node)
@@ -265,6 +262,5 @@ def _idle_clamp(node: Node) -> Value | None:
 def _idle_rounding(node: Node) -> Value | None:
     """Rounding twice to one grid is rounding once."""
     source, grid = producer(node.operands[0], QUANTIZE), rounded_to(node.output)
-    return (
-        source.operands[0] if source and grid and rounded_to(source.operands[0]) == grid else None
-    )
+    is_idle = source and grid and rounded_to(source.operands[0]) == grid
+    return source.operands[0] if source and is_idle else None

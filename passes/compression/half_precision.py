@@ -48,10 +48,10 @@ class Report:
 
 def halve(graph: Graph, context: Context, skip: Sequence[str]) -> Report:
     """Rewrite the graph in place. Its inputs and outputs keep their types."""
-    has_samples = context.settings.calibration is not None and not graph.is_closed
-    samples = Samples(context) if has_samples else None
+    samples = None if context.settings.calibration is None else Samples(context)
     graph.erase_unused()
-    candidates = [node for node in graph if _is_candidate(node) and not is_named(node, skip)]
+    parts = [graph] if samples else graph.parts()  # samples reach no body of a loop
+    candidates = [x for part in parts for x in part if _is_candidate(x) and not is_named(x, skip)]
     large = _too_large(graph, candidates, samples) if samples else set()
     expected = list(samples.outputs(graph.clone(), "running in float32")) if samples else []
     allowed = {node for node in candidates if large.isdisjoint((*node.operands, *node.outputs))}

@@ -221,6 +221,31 @@ def test_models_that_arrive_quantized(make, samples, layers, scheme, run, tmp_pa
     assert error(actual, reference(model, samples[0])) < 0.025  # a step of the logits
 
 
+@needs_browser
+@pytest.mark.parametrize("removed", [[], ["integer-kernels"]])
+def test_a_bias_with_a_scale_of_its_own(removed, tmp_path):
+    random = np.random.default_rng(0)
+    model = parse(
+        """(float[3, 80] x) => (y) {
+            q = QuantizeLinear(x, step, zero)
+            a = DequantizeLinear(q, step, zero)
+            w = DequantizeLinear<axis = 0>(codes, scales)
+            b = DequantizeLinear<axis = 0>(bias, scales)
+            g = Gemm<transB = 1>(a, w, b)
+            r = QuantizeLinear(g, step, zero)
+            y = DequantizeLinear(r, step, zero)
+        }""",
+        step=np.float32(0.04),
+        zero=np.int8(0),
+        codes=random.integers(-99, 99, (80, 80), "int8"),
+        scales=np.linspace(1e-3, 2e-3, 80, dtype="float32"),
+        bias=random.integers(-999, 999, 80, "int32"),
+    )
+    pipeline, inputs = {"extends": "default", "remove": removed}, {"x": normal(3, 80)}
+    assert kernels(webnn_graph.convert(model, tmp_path / "m.js", pipeline=pipeline)) != len(removed)
+    assert error(run_in_browser(tmp_path / "m.js", inputs), reference(model, inputs)) < 0.01
+
+
 def test_kernels_can_be_declined(tmp_path):
     model = quantized(tmp_path, image_model(), images(4), per_channel=True)
     (target := tmp_path / "exact.yaml").write_text("extends: chromium\ninteger_kernels: false")
