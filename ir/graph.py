@@ -266,8 +266,8 @@ class Graph:
     @property
     def constants(self) -> list[Value]:
         """The constants that this graph's own nodes read, in order of first use."""
-        used = (x for node in (*self, self.end) for x in node.operands if x.is_constant)
-        return list(dict.fromkeys(used))
+        read = dict.fromkeys([x for node in (*self, self.end) for x in node.inputs])
+        return [x for x in read if x and x.is_constant]
 
     @property
     def dimensions(self) -> list[Dimension]:
@@ -311,7 +311,7 @@ class Graph:
 
     def parts(self) -> list[Graph]:
         """The graphs that a pass runs on: this one, and the closed ones within it."""
-        held = (x for node in self if node.attrs and node.is_host_step for x in node.subgraphs)
+        held = (x for node in self if node.op.startswith("host.") for x in node.subgraphs)
         return [self, *(part for x in held for part in x.parts())]
 
     def append(self, node: Node) -> Node:
@@ -394,10 +394,14 @@ class Graph:
     def tensors(self) -> Iterator[Tensor]:
         """What constants and attributes hold, in subgraphs too; once for each use."""
         for node in (*self, self.end):
-            held = (*node.attrs.values(), *(x.content for x in node.operands if x.is_constant))
-            yield from (x for x in held if isinstance(x, Tensor))
-            for subgraph in node.subgraphs:
-                yield from subgraph.tensors()
+            for held in node.attrs.values():
+                if isinstance(held, Graph):
+                    yield from held.tensors()
+                elif isinstance(held, Tensor):
+                    yield held
+            for x in node.inputs:
+                if x and x.content and not x.producer:
+                    yield x.content
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Graph:
         return self.clone()

@@ -34,7 +34,7 @@ class RuleCrash(Error):
 
 
 def is_onnx(node: Node) -> bool:
-    return not (node.is_webnn or node.is_host_step)
+    return not node.op.startswith(("webnn.", "core.", "host."))
 
 
 def apply_rule(node: Node, opsets: Mapping[str, int]) -> list[Value]:

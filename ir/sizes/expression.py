@@ -520,8 +520,11 @@ def interval(size: Size) -> Interval:
         least = most = factor
         for atom in monomial:
             first, last = atom.interval()
-            corners = least * first, least * last, most * first, most * last
-            least, most = min(corners), max(corners)
+            if least >= 0 and first >= 0:  # the common case
+                least, most = least * first, most * last
+            else:
+                corners = least * first, least * last, most * first, most * last
+                least, most = min(corners), max(corners)
         low, high = low + least, high + most
     return low, high
 
