@@ -36,6 +36,7 @@ MIN_SHARD_SIZE = 0.001
 PASS_OF_OPTION = {
     **dict.fromkeys(("compress", "calibration", "max_error"), "compress"),
     "float16_arithmetic": "float16-arithmetic",
+    "pad_dims": "pad-dimensions",
 }
 TAKES_ANY_STAGE = (".ir", ".html", ".onnx")
 
