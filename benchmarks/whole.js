@@ -22,7 +22,6 @@ async function* decodeOnPeer({ run }, ort, prompt, given, caches) {
       ...past,
       input_ids: int64(fresh),
       ...given,
-      cache_position: { ...int64(fresh.map((_, i) => seen + i)), shape: [fresh.length] },
       use_cache_branch: new ort.Tensor("bool", [seen > 0]),
     });
     for (const name of Object.keys(past).filter((x) => !seen || x.includes("decoder"))) {

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 
 import webnn_graph
@@ -17,17 +18,15 @@ from support import browser
 
 PAGE = Path(__file__).with_suffix(".js")
 WHISPER_FILES = "encoder_model.onnx", "decoder_model_merged.onnx"
-TRANSCRIBE = {
-    "work": "transcribe",
-    "prompt": [50258, 50259, 50359, 50363],  # start, English, transcribe, no timestamps
-    "end": 50257,
-    "caches": {
-        f"past_key_values.{layer}.{part}.{kind}": [1, 6, 0, 64]
-        for layer in range(4)
-        for part in ("decoder", "encoder")
-        for kind in ("key", "value")
-    },
+PROMPT, END = [50258, 50259, 50359, 50363], 50257  # to transcribe English without timestamps
+CACHES = {
+    f"past_key_values.{layer}.{part}.{kind}": [1, 6, 0, 64]
+    for layer in range(4)
+    for part in ("decoder", "encoder")
+    for kind in ("key", "value")
 }
+TRANSCRIBE = {"work": "transcribe", "prompt": PROMPT, "end": END, "caches": CACHES}
+KOKORO_PHASES = "/decoder/decoder/generator/Where_1_output_0"
 BOX_PIXELS, SCORE_ERROR = 0.01, 1e-4  # within which two detections are the same
 
 Arrays = dict[str, Any]
@@ -94,13 +93,17 @@ def visit(kind: str, scripts: list[Path], models: list[Path], request: dict[str,
 
 def native(folder: Path, is_optimized: bool = True) -> list[Arrays]:
     """What ONNX Runtime gives outside the browser."""
+    return run_natively(folder / "model.onnx", inputs_of(folder), is_optimized)
+
+
+def run_natively(model: Path | bytes, runs: list[Arrays], is_optimized: bool) -> list[Arrays]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     if not is_optimized:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    session = onnxruntime.InferenceSession(model, options)
     names = [x.name for x in session.get_outputs()]
-    return [dict(zip(names, session.run(names, x), strict=True)) for x in inputs_of(folder)]
+    return [dict(zip(names, session.run(names, x), strict=True)) for x in runs]
 
 
 def distance(found: list[Arrays], wanted: list[Arrays], view: Any = np.ravel) -> float:
@@ -129,7 +132,29 @@ def check_closeness(folder: Path, ours: list[Arrays], theirs: list[Arrays]) -> s
         a, b, c = (distance(x, plain, view) for x in (ours, optimized, theirs))
         return f"{a:.3f} (its optimized run {b:.3f}, the peer {c:.3f})"
 
-    return f"Samples differ by {distances(np.ravel)}, spectra by {distances(spectrogram)}"
+    return (
+        f"Samples differ by {distances(np.ravel)}, spectra by {distances(spectrogram)}. "
+        f"Given its phases, samples differ by {distance_given_phases(folder):.4f}"
+    )
+
+
+def distance_given_phases(folder: Path) -> float:
+    """For the first input, with ONNX Runtime's values where Kokoro takes the angle of an STFT.
+
+    Some imaginary parts are 0 but for rounding, which so decides between pi and minus pi.
+    """
+    model, inputs = onnx.load(folder / "model.onnx"), inputs_of(folder)[0]
+    model.graph.output.add(name=KOKORO_PHASES)
+    (wanted,) = run_natively(model.SerializeToString(), [inputs], is_optimized=False)
+    phases = wanted.pop(model.graph.output.pop().name)
+    model.graph.node.remove(next(x for x in model.graph.node if KOKORO_PHASES in x.output))
+    port = onnx.helper.make_tensor_value_info(KOKORO_PHASES, onnx.TensorProto.FLOAT, phases.shape)
+    model.graph.input.append(port)
+    with tempfile.TemporaryDirectory() as scratch:
+        module = Path(scratch, "model.js")
+        webnn_graph.convert(model, module, dynamic=True, optimize=True)
+        found = browser.run_in_browser(module, inputs | {KOKORO_PHASES: phases})
+    return distance([found], [wanted])
 
 
 def check_tokens(_: Path, ours: list[Arrays], theirs: list[Arrays]) -> str:

@@ -1,5 +1,4 @@
 // What the pages do: load the model and the tokenizer, then answer the form.
-import { Tokenizer } from "./node_modules/@huggingface/tokenizers/dist/tokenizers.mjs";
 import { load } from "./model.js";
 
 const ENGINES = { webnn: "WebNN", webgpu: "WebGPU", wasm: "WebAssembly" };
@@ -17,17 +16,34 @@ const clearResults = () => {
   for (const result of document.querySelectorAll("table, output")) result.replaceChildren();
 };
 
-async function loadAll() {
-  const onProgress = ({ loaded, total }) => ($("progress").value = loaded / total);
-  const vocabulary = await (await fetch("tokenizer.json")).json();
-  return [await load({ fallback, onProgress }), new Tokenizer(vocabulary, {})];
+/** An error whose message is meant for the visitor. */
+export class Problem extends Error {}
+
+function adviceFor(error) {
+  if (error instanceof Problem) return error.message;
+  // A module refuses sizes that its model does not take with a RangeError.
+  if (error instanceof RangeError)
+    return "That is too long for this model. Shorten it and try again.";
+  return "Something went wrong. Try again, or reload the page.";
 }
 
-/** `answer(model, tokenizer)` runs when the form is sent, and returns a line about how it went. */
-export async function start(answer) {
-  let model, tokenizer;
+export const fetchJson = async (url) => (await fetch(url)).json();
+
+export async function loadTokenizer() {
+  const { Tokenizer } = await import("./node_modules/@huggingface/tokenizers/dist/tokenizers.mjs");
+  return new Tokenizer(await fetchJson("tokenizer.json"), {});
+}
+
+/**
+ * `answer(model, rest)` runs when the form is sent, and returns a line about how it went.
+ * `loadRest` gives what else it needs, and is passed the options for `load`.
+ */
+export async function start(answer, loadRest = loadTokenizer) {
+  const onProgress = ({ loaded, total }) => ($("progress").value = loaded / total);
+  let model, rest;
   try {
-    [model, tokenizer] = await loadAll();
+    rest = await loadRest({ fallback, onProgress });
+    model = await load({ fallback, onProgress });
   } catch (error) {
     return report(
       "The model could not be loaded. Check your connection and reload the page.",
@@ -46,15 +62,10 @@ export async function start(answer) {
     report("Working…");
     await paint();
     try {
-      report(`${await answer(model, tokenizer)} On ${ENGINES[model.backend]}.`);
+      report(`${await answer(model, rest)} On ${ENGINES[model.backend]}.`);
     } catch (error) {
       clearResults();
-      // A module refuses sizes that its model does not take with a RangeError.
-      const isTooLong = error instanceof RangeError;
-      const advice = isTooLong
-        ? "That is too long for this model. Shorten it and try again."
-        : "Something went wrong. Try again, or reload the page.";
-      report(advice, error);
+      report(adviceFor(error), error);
     }
     $("button").disabled = false;
   };
