@@ -50,7 +50,7 @@ def test_a_stored_graph_runs(path):
 )
 def test_a_stored_pipeline_converts(path):
     graph = webnn_graph.convert(MODEL, pipeline=path)
-    assert {x.name: x.max for x in graph.dimensions}["new"] == 16
+    assert {x.name: x.max for x in graph.true_dimensions}["new"] == 16
     assert_computes_the_model(graph)
 
 
