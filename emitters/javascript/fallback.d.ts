@@ -1,4 +1,4 @@
 export interface LoadOptions {
-  /** `() => import("onnxruntime-web")`. It is called only where WebNN is missing or fails. */
+  /** `() => import("onnxruntime-web/webgpu")`, called only where WebNN is missing or fails. */
   fallback?: () => Promise<object>;
 }

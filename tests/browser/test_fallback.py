@@ -187,16 +187,20 @@ def test_it_takes_over_while_loading_and_only_if_it_is_given(tmp_path):
     ]
 
 
-def test_on_webgpu_one_upload_does_not_overwrite_another(tmp_path):
+def test_webgpu_runs_only_where_the_runtime_is_right_on_it(tmp_path):
     model = parse(
         "(int64[n] i, int64[n] j) => (y) { a = Gather(v, i)  b = Gather(w, j)  y = Add(a, b) }",
         v=floats(99, 64),
         w=floats(2, 64),
     )
     runs = [{"i": np.arange(50, 50 + n), "j": np.arange(n) % 2} for n in (3, 8)]
-    results = run_each("webgpu", convert(model, tmp_path), runs)
-    for inputs, outputs in zip(runs, results, strict=True):
+    module = convert(model, tmp_path)
+    for inputs, outputs in zip(runs, run_each("webgpu", module, runs), strict=True):
         assert_close(outputs, reference(model, inputs))
+    # The default build is wrong for this model.
+    body = """const older = () => import(new URL("ort.bundle.min.mjs", runtime));
+        return (await load({ fallback: older })).backend;"""
+    assert evaluate("webgpu", module, body) == "wasm"
 
 
 @pytest.mark.parametrize("failing", ["create", "run"])
@@ -204,7 +208,7 @@ def test_wasm_takes_over_from_webgpu(failing, tmp_path):
     body = """const ort = await fallback();
         const fail = async () => { throw new Error("no shader"); };
         async function create(bytes, options) {
-            const isGpu = options.executionProviders[0] === "webgpu";
+            const isGpu = options.externalData && options.executionProviders[0] === "webgpu";
             if (isGpu && argument === "create") await fail();
             const session = await ort.InferenceSession.create(bytes, options);
             return isGpu && argument === "run" ? Object.assign(session, { run: fail }) : session;

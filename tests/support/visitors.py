@@ -17,7 +17,9 @@ BROWSERS = {"webnn": shared_browser, "wasm": browser_without_webnn}
 @cache
 def runtime_url(browser, backend):
     """Always the same, so that a page compiles the runtime once."""
-    return browser.url(RUNTIME.with_name("ort.bundle.min.mjs") if backend == "webgpu" else RUNTIME)
+    return browser.url(
+        RUNTIME.with_name("ort.webgpu.bundle.min.mjs") if backend == "webgpu" else RUNTIME
+    )
 
 
 def evaluate(backend, module, body, argument=None):

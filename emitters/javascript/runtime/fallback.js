@@ -4,7 +4,7 @@ import { useContext } from "./context.js";
 import { checkDigest, sha256 } from "./digest.js";
 import { fetchFile, shownUrl } from "./download.js";
 import { BACKEND_FAILURES } from "./failures.js";
-import { OnnxBackend } from "./onnx.js";
+import { canUseGpu, OnnxBackend } from "./onnx.js";
 import { findStored, store } from "./store.js";
 
 /**
@@ -27,12 +27,6 @@ async function graphFile({ url, digest }, { cache = true }, signal) {
   if (crypto.subtle) checkDigest(shownUrl(url), await sha256(bytes), digest);
   if (isStored) await store(digest, bytes.length, [bytes].values(), { tensors: {} }, [url.href]);
   return bytes;
-}
-
-/** A GPU that the browser only emulates is slower than wasm. */
-async function hasGpu() {
-  const adapter = await globalThis.navigator?.gpu?.requestAdapter().catch(() => null);
-  return Boolean(adapter && !adapter.info?.isFallbackAdapter);
 }
 
 /** @implements {Backend} */
@@ -92,7 +86,7 @@ export class FallbackBackend {
     ]);
     const runtime = imported?.InferenceSession ? imported : imported?.default;
     if (!runtime?.InferenceSession) {
-      throw new TypeError('The option `fallback` must be () => import("onnxruntime-web").');
+      throw new TypeError('The option `fallback` must be () => import("onnxruntime-web/webgpu").');
     }
     /** @param {string} provider */
     const open = async (provider) => {
@@ -111,7 +105,7 @@ export class FallbackBackend {
       }
       return { stages, provider };
     };
-    const triesGpu = old === this.#webnn && (await hasGpu());
+    const triesGpu = old === this.#webnn && (await canUseGpu(runtime));
     const { stages, provider } = await (triesGpu
       ? open("webgpu").catch(() => open("wasm"))
       : open("wasm"));

@@ -5,6 +5,10 @@ import { blamingBackend } from "./failures.js";
 
 const RUNTIME_QUEUE = Symbol.for("webnn-graph.onnxruntime");
 const ERRORS_ONLY = 3;
+// The ONNX model `(uint8[4] x, float s, uint8 z) => (float[4] y) { y = DequantizeLinear(x, s, z) }`.
+const PROBE =
+  "CAg6YQogCgF4CgFzCgF6EgF5IhBEZXF1YW50aXplTGluZWFyOgASAXBaDwoBeBIKCggIAhIE" +
+  "CgIIBFoLCgFzEgYKBAgBEgBaCwoBehIGCgQIAhIAYg8KAXkSCgoICAESBAoCCARCBAoAEA0=";
 
 /**
  * @typedef {any} Runtime the module `onnxruntime-web`
@@ -25,6 +29,25 @@ function inRuntime(call) {
     () => {},
   );
   return result;
+}
+
+/**
+ * Whether there is a real GPU, and the runtime computes correctly on it. The WebGPU kernels in
+ * 1.31's default build fail this probe, and are silently wrong in float16, ArgMax and more.
+ * @param {Runtime} runtime
+ */
+export async function canUseGpu({ InferenceSession, Tensor }) {
+  const adapter = await globalThis.navigator?.gpu?.requestAdapter().catch(() => null);
+  if (!adapter || adapter.info?.isFallbackAdapter) return false; // emulation is slower than wasm
+  const probe = async () => {
+    const model = Uint8Array.from(atob(PROBE), (x) => x.charCodeAt(0));
+    const session = await InferenceSession.create(model, { executionProviders: ["webgpu"] });
+    const x = new Tensor("uint8", [0, 1, 2, 3], [4]);
+    const [s, z] = [new Tensor("float32", [1], []), new Tensor("uint8", [2], [])];
+    const { y } = await session.run({ x, s, z }).finally(() => session.release());
+    return String(y.data) === "-2,-1,0,1";
+  };
+  return inRuntime(probe).catch(() => false);
 }
 
 /** @type {(tensor: HostTensor) => HostTensor & Kept} */
@@ -54,9 +77,6 @@ export class OnnxBackend {
   static async open({ spec, location, config }, model, weights, runtime, provider) {
     const options = {
       executionProviders: [provider],
-      // This stops the reuse of buffers within a run. The default build of 1.31 uploads into one
-      // before the GPU has read what it held, and gives wrong results.
-      executionMode: provider === "webgpu" ? "parallel" : "sequential",
       externalData: weights ? [{ path: location, data: weights }] : [],
       extra: structuredClone(config), // which the runtime writes to
       logSeverityLevel: ERRORS_ONLY,
