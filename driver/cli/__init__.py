@@ -76,6 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def script() -> int:
     """`main` as a whole process, whose objects nearly all live until it ends."""
+    # numpy's idle threads would spin for 50 ms after its import. This is 2 ** 16 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     gc.set_threshold(1_000_000)
     status = main()
     gc.freeze()  # spares the collections at exit
