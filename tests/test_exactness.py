@@ -88,8 +88,8 @@ CASES = {
 }  # fmt: skip
 RUNTIMES = [
     *ROUTES["own"][:2],
-    pytest.param(*ROUTES["pywebnn"], marks=needs_pywebnn),
-    pytest.param(*ROUTES["chromium"], marks=needs_browser),
+    pytest.param(ROUTES["pywebnn"][0], marks=needs_pywebnn),
+    pytest.param(ROUTES["chromium"][0], marks=needs_browser),
 ]
 
 
