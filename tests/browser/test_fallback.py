@@ -114,6 +114,23 @@ def test_compressed_weights_give_what_they_give_on_webnn(compress, tmp_path):
     assert (tmp_path / "m.fallback.onnx").stat().st_size < 2000
 
 
+def test_integer_layers_stay_within_their_rounding(tmp_path):
+    samples = [random_inputs(DENSE, seed, n=8) for seed in range(4)]
+    module = convert(DENSE, tmp_path, compress="int8", calibration=samples)
+    assert_close(run_each("wasm", module, samples[:1])[0], reference(DENSE, samples[0]), 0.1)
+    graph = onnx.load(tmp_path / "m.fallback.onnx", load_external_data=False).graph
+    assert "QuantizeLinear" in {x.op_type for x in graph.node}
+    assert sum(len(x.raw_data) for x in graph.initializer) < 2000
+
+
+def test_a_dump_keeps_the_copy(tmp_path):
+    model = parse("(float[n] x) => (y) { y = Sqrt(x) }")
+    convert(model, tmp_path, dump_ir=tmp_path / "dumps", verify_each=True)
+    last = webnn_graph.load(max((tmp_path / "dumps").glob("*.ir")))
+    assert [node.op for node in last.fallback] == ["webnn.sqrt"]
+    assert len(last) > 1
+
+
 @pytest.mark.parametrize("name", STAGED)
 def test_a_program_runs_each_stage_on_it(name, tmp_path):
     model, runs = STAGED[name]
