@@ -35,6 +35,8 @@ def validate(
             f"the graph has dynamic dimensions ({names}). "
             "Pass dynamic_inputs=True, or convert the model with fixed sizes."
         )
+    for constant in graph.constants:  # before the verifier, whose error has no class of its own
+        _check_content(constant)
     verify(graph)
     producers = {x: node for node in graph for x in node.outputs}
     for value in (*graph.inputs, *graph.constants, *producers):
@@ -47,11 +49,14 @@ def validate(
     return ValidationArtifacts(dict(contract.inputs), dict(contract.outputs), dependents, producers)
 
 
-def _check_length(value: Value, limit: int) -> None:
-    if value.is_constant and value.content and value.content.count != value.count:
+def _check_content(value: Value) -> None:
+    if value.content and value.content.count != value.count:
         raise errors.ConstantLengthMismatch(
             f"the constant {value} needs {value.count} elements, but has {value.content.count}"
         )
+
+
+def _check_length(value: Value, limit: int) -> None:
     if (length := byte_length(value.dtype, lower_bound(value.count))) > limit:
         raise errors.TensorLimit(
             f"{value} takes {length} bytes, above the limit of {limit}. "
