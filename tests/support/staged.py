@@ -198,6 +198,15 @@ STAGED = {
         least=np.float32([0.4]),
         two=2,
     ),
+    "many small boxes": case(
+        """(float[1, count, 2] at, float[1, 1, count] s) => (kept) { sides = Sigmoid(at)
+            boxes = Concat<axis = 2>(at, sides)
+            kept = NonMaxSuppression<center_point_box = 1>(boxes, s, most, overlap) }""",
+        (3 * noise(1, 500, 2), noise(1, 1, 500)),
+        (np.zeros((1, 3, 2)), noise(1, 1, 3)),
+        most=[1000],
+        overlap=np.float32([0.05]),
+    ),
     "branches": case(
         """(float[n, 4] x, bool c) => (y, same) { h = MatMul(x, w)  y, same = If(c) <
             then_branch = t () => (a, b) { a = Concat<axis = 0>(h, x)  b = MatMul(h, w) },

@@ -24,6 +24,36 @@ function overlapOf(a, b) {
   return fround(shared / fround(fround(a.area + b.area) - shared));
 }
 
+/**
+ * The boxes kept so far, in bands as high as the tallest box, so that each meets only its neighbours.
+ * Detectors shift each class to a place of its own, and pass tens of thousands of boxes at once.
+ */
+class Bands {
+  /** @type {Map<number, Box[]>} */
+  #bands = new Map();
+  size = 0;
+
+  /** @param {number} height */
+  constructor(height) {
+    this.height = height;
+  }
+
+  /**
+   * Keeps the box, unless a kept one overlaps it by more than `overlap`.
+   * @type {(box: Box, overlap: number) => boolean}
+   */
+  admit(box, overlap) {
+    const band = Math.floor(box.top / this.height);
+    for (const near of [band, band - 1, band + 1]) {
+      if (this.#bands.get(near)?.some((kept) => overlapOf(kept, box) > overlap)) return false;
+    }
+    if (!this.#bands.has(band)) this.#bands.set(band, []);
+    this.#bands.get(band)?.push(box);
+    this.size++;
+    return true;
+  }
+}
+
 /** @type {HostStep} */
 export async function hostNonMaxSuppression(inputs, { centered }, scope) {
   const tensors = await Promise.all(inputs.map((x) => scope.read(x)));
@@ -36,16 +66,14 @@ export async function hostNonMaxSuppression(inputs, { centered }, scope) {
       const start = 4 * (batch * count + i);
       return boxOf(corners.subarray(start, start + 4), centered);
     });
+    const tallest = boxes.reduce((height, x) => Math.max(height, x.bottom - x.top), 0);
     for (let kind = 0; kind < classes; kind++) {
       const own = scores.subarray((batch * classes + kind) * count);
       const candidates = [...boxes.keys()].filter((i) => least === undefined || own[i] > least);
-      /** @type {Box[]} */
-      const kept = [];
+      const kept = new Bands(tallest);
       for (const i of candidates.sort((a, b) => ascending(own[b], own[a]))) {
-        if (kept.length >= most) break;
-        if (kept.some((box) => overlapOf(box, boxes[i]) > overlap)) continue;
-        kept.push(boxes[i]);
-        rows.push(batch, kind, i);
+        if (kept.size >= most) break;
+        if (kept.admit(boxes[i], overlap)) rows.push(batch, kind, i);
       }
     }
   }
