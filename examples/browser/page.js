@@ -2,7 +2,7 @@
 import { load } from "./model.js";
 
 const ENGINES = { webnn: "WebNN", webgpu: "WebGPU", wasm: "WebAssembly" };
-const fallback = () => import("./node_modules/onnxruntime-web/dist/ort.bundle.min.mjs");
+const fallback = () => import("./node_modules/onnxruntime-web/dist/ort.webgpu.bundle.min.mjs");
 
 export const $ = (selector) => document.querySelector(selector);
 
