@@ -1,4 +1,8 @@
-"""What a visitor waits for, and how fast the fallback runs, beside ONNX Runtime Web."""
+"""What a visitor waits for, and how fast the fallback runs, beside ONNX Runtime Web.
+
+Each visit is one run in a newly started browser, from the first import to the first result. The
+link has no latency. The runtime is its wasm-only build, on both sides; speeds are medians.
+"""
 
 import gzip
 import json

@@ -83,7 +83,8 @@ def test_a_plain_import_works(app, command, script):
 def test_the_fallback_is_bundled_and_runs_only_without_webnn(app, command, script):
     convert(app / "web/model.js", 5000, 2, fallback=True)
     (app / "main.js").write_text("""import { load } from "./web/model.js";
-        window.outcome = load({ fallback: () => import("onnxruntime-web") }).then(async (model) => {
+        const fallback = () => import("onnxruntime-web/webgpu");
+        window.outcome = load({ fallback }).then(async (model) => {
           const { y } = await model.run({ x: Array(5000).fill(1) });
           const hasWasm = performance.getEntries().some((x) => x.name.endsWith(".wasm"));
           return [model.backend, y.data[0], hasWasm];
