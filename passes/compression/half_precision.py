@@ -13,8 +13,9 @@ from webnn_graph.ir.patterns import producer
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.compression.accuracy import Deviation, described, deviations
 from webnn_graph.passes.compression.layers import is_named
+from webnn_graph.passes.compression.options import Tuning
 from webnn_graph.passes.compression.samples import Samples
-from webnn_graph.passes.compression.storage import HALF, fits_half
+from webnn_graph.passes.compression.storage import HALF, fits_half, is_learned
 from webnn_graph.passes.rewriting import rebuilt
 
 LAYERS = named("conv2d convTranspose2d gemm matmul")
@@ -25,6 +26,8 @@ FOLLOWERS = named(
     "hardSwish softsign averagePool2d maxPool2d resample2d reshape transpose concat split slice "
     "expand tile reverse identity"
 )
+LOOKUP = "webnn.gather"  # a table is halved, but starts no float16 stream
+MIN_DEPTH = 8
 SAFE_PEAK = float(HALF.max) / 4  # other inputs may give more than the samples did
 
 
@@ -64,8 +67,13 @@ def halve(graph: Graph, context: Context, skip: Sequence[str]) -> Report:
 
 
 def _is_candidate(node: Node) -> bool:
-    if node.op not in (*LAYERS, *FOLLOWERS) or node.output.dtype != "float32":
+    if node.op not in (*LAYERS, *FOLLOWERS, LOOKUP) or node.output.dtype != "float32":
         return False
+    if node.op == LOOKUP:
+        table = node.operands[0].content if node.operands[0].is_constant else None
+        return bool(table and table.count >= Tuning.min_elements and is_learned(table))
+    if node.op == "webnn.matmul" and node.operands[0].shape[-1] in range(MIN_DEPTH):
+        return False  # it saves nothing, and may be positions times frequencies
     is_square = node.op == "webnn.mul" and node.operands[0] is node.operands[1]
     is_quantized = node.op in LAYERS and rounded_to(node.operands[0])
     return not (is_square or is_quantized or _is_weight(node.output))
@@ -106,7 +114,7 @@ class _Halves:
             results = rebuilt(node, operands)
             wide = [ops.cast(x, "float32") for x in results]
         node.replace_with(wide)
-        self._computed.update(wide)
+        self._computed.update(wide if node.op != LOOKUP else ())
         return True
 
     def _form(self, x: Value) -> Value:

@@ -7,7 +7,7 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
 import webnn_graph
-from support import pywebnn
+from support import pywebnn, visitors
 from support.browser import needs_browser, run_in_browser, shared_browser
 from support.compressible import (
     constant_bytes,
@@ -70,6 +70,17 @@ def test_calibrated_module_at_several_sizes(make, samples, runs, tmp_path):
         runs, shared_browser().run_each(tmp_path / "m.js", runs), strict=True
     ):
         assert error(actual, reference(make(), inputs)) < NEAR
+
+
+@needs_browser
+@visitors.needs_packages
+@pytest.mark.parametrize("compress", ["float16", "int8", "int4"])
+@each_calibrated
+def test_the_fallback_computes_the_same(make, samples, runs, compress, tmp_path):
+    options = {"compress": compress, "calibration": samples, "fallback": True}
+    graph = webnn_graph.convert(make(), tmp_path / "m.js", dynamic=True, **options)
+    (actual,) = visitors.run_each("wasm", tmp_path / "m.js", runs[:1])
+    assert error(actual, webnn_graph.run(graph, runs[0])) < (0.02 if compress == "int8" else 1e-4)
 
 
 @pywebnn.needs_pywebnn

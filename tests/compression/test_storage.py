@@ -164,10 +164,19 @@ def test_float16_arithmetic(compress, suffix, run, tmp_path):
     graph = webnn_graph.convert(
         model, path, dynamic=True, float16_arithmetic=True, compress=compress
     )
+    assert constant_bytes(graph) < 0.53 * sum(len(x.raw_data) for x in model.graph.initializer)
     types = {x.op: x.output.dtype for x in graph}
     assert types["webnn.sigmoid"] == types["webnn.matmul"] == "float16"
     assert types["webnn.layerNormalization"] == graph.outputs["logits"].dtype == "float32"
     assert error(run(path, inputs), reference(model, inputs)) < (0.02 if compress else 3e-3)
+
+
+def test_float16_arithmetic_leaves_rotary_angles():
+    text = "(float[9, 1] places) => (y) { angles = MatMul(places, rates) y = Sin(angles) }"
+    model = parse(text, rates=normal(1, 32))
+    inputs = {"places": np.arange(3000, 3009, dtype="float32")[:, None]}
+    graph = webnn_graph.convert(model, float16_arithmetic=True)
+    assert error(webnn_graph.run(graph, inputs), reference(model, inputs)) < 1e-3
 
 
 def test_float16_arithmetic_leaves_what_would_overflow():
