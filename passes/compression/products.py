@@ -34,8 +34,9 @@ from webnn_graph.passes.compression.storage import looked_up
 UNIT = Grid(float(np.float32(1 / INT8_PEAK)), 0)  # from -1 to 1
 MIN_SIDE = 16
 MIN_ROWS = 32  # fewer say too little about a layer's ranges
-# The least range of a channel's results, over their root mean square.
-LEAST_RATIO, HEAD_RATIO = 3.5, 8
+# The least range of a channel's results, over their root mean square. A layer that widens its rows
+# scores neurons or words, and the rare high scores are those that count.
+LEAST_RATIO, WIDENING_RATIO = 4.5, 6
 FINISHING = named("add sub mul div cast reshape transpose slice softmax sigmoid tanh log argMax")
 Inputs = tuple[Value, ...]
 
@@ -161,7 +162,8 @@ def _kernel(layer: Layer, balancing: Balancing, results: Channels, headroom: flo
     codes, scales, _ = in_int8(ArrayTensor(balanced), 0)
     # Samples show few of the rare large results, so each channel gets at least the usual range.
     typical = np.maximum(results.root_mean_square, TINY)
-    ratio = max(np.median(results.peak / typical), HEAD_RATIO if is_head(layer) else LEAST_RATIO)
+    least = WIDENING_RATIO if len(matrix) > matrix.shape[1] else LEAST_RATIO
+    ratio = max(np.median(results.peak / typical), least)
     reach = np.maximum(results.peak, typical * ratio) * headroom
     reach = np.maximum(reach, scales[:, 0])  # a kernel cannot magnify its sums at will
     return Kernel(balancing, codes.array(), scales, reach, matrix @ balancing.centre)
