@@ -78,5 +78,5 @@ def test_resize_computed_in_floats(tmp_path, name, suffix, target, run):
 def test_rounding_that_follows_no_formula_is_refused():
     """`h * (224 / h)` is 224 at most heights, and just under it at others."""
     body = f"l = Div(side, f) {BY_SCALES.format('linear', 'x')}"
-    with pytest.raises(webnn_graph.Error, match="fixed value for h"):
+    with pytest.raises(webnn_graph.Error, match="--override-dim h=N"):
         webnn_graph.convert(resizing(body, side=f32(224)), dynamic=True)
