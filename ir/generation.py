@@ -14,6 +14,9 @@ from webnn_graph.ir.types import TensorType, is_float
 LAST_LOGITS = "logits of the last position"
 HEAD_DEPTH = 6  # the most operators that a head is searched for
 FLAT_HEAD_DEPTH = 20  # an integer kernel with its scales has 15
+KEEPING_INDICES = {
+    f"webnn.{x}" for x in ("cast", "expand", "identity", "reshape", "slice", "transpose", "where")
+}
 
 
 class CachePorts(NamedTuple):
@@ -38,6 +41,7 @@ class LanguageModel(NamedTuple):
     total: str | None = None  # the dimension that is the mask's length, if it has its own
     # What has a fixed size and is handed from run to run, as in a recurrent layer. It starts as 0.
     states: Sequence[tuple[str, str]] = ()
+    context: int | None = None  # the most tokens, where a table has a row for each position
 
 
 def language_model(graph: Graph) -> LanguageModel | None:
@@ -76,7 +80,24 @@ def language_model(graph: Graph) -> LanguageModel | None:
     mask = next((name for name in ending_in(total) if len(inputs[name].shape) < 3), None)
     widest = max(logits, key=lambda name: int(outputs[name].shape[-1]))
     ports = tokens[0], mask, positions, widest, caches
-    return LanguageModel(*ports, past_name, _dimension_name(new), states=list(states.items()))
+    rows = (n for x in graph.inputs if x.name in positions for n in _table_lengths(x))
+    return LanguageModel(
+        *ports,
+        past_name,
+        _dimension_name(new),
+        states=list(states.items()),
+        context=min(rows, default=None),
+    )
+
+
+def _table_lengths(indices: Value) -> Iterator[int]:
+    """Of the tables that `indices` look up. Past a table's end, gather clamps and does not fail."""
+    for node in indices.users:
+        if node.op == "webnn.gather" and node.operands[1] is indices:
+            if isinstance(length := node.operands[0].shape[node.attrs.get("axis", 0)], int):
+                yield length
+        elif node.op in KEEPING_INDICES and node.outputs[0].dtype.endswith(("int32", "int64")):
+            yield from _table_lengths(node.outputs[0])
 
 
 def _states(inputs: dict[str, TensorType], outputs: dict[str, TensorType]) -> dict[str, str]:
@@ -125,6 +146,7 @@ def _merged_decoder(graph: Graph) -> LanguageModel | None:
         node.operands[0].name,
         fixed if len(fixed) == len(needed) == len(made) else [],
         _dimension_name(inputs[model.mask].shape[-1]) if model.mask else None,
+        context=model.context,
     )
 
 

@@ -62,13 +62,16 @@ class TextGenerator:
         text = list(map(int, tokens))
         if not text:
             raise Error("The prompt has no tokens. Give at least one.")
+        context = self._model.context
+        if context and len(text) > context:
+            raise Error(f"The prompt has {len(text)} tokens. Give at most {context}.")
         prompt_length, done = len(text), 0 if inputs else self._common_length(text[:-1])
         if self._model.states and done < len(self._read):
             done = 0  # a state cannot be taken back
         caches, self._read = self._caches if done else {}, []
         try:
             while max_tokens is None or len(text) - prompt_length < max_tokens:
-                if signal and signal.is_set():
+                if (signal and signal.is_set()) or (context and len(text) > context):
                     return
                 new = text[done : done + self._count(done, len(text))]
                 try:

@@ -7,7 +7,7 @@ import pytest
 
 import webnn_graph
 from support.browser import BrowserError, needs_browser, shared_browser
-from support.decoder import decoder_inputs, greedy_tokens, tiny_decoder
+from support.decoder import POSITIONS, decoder_inputs, greedy_tokens, tiny_decoder
 from support.models import assert_close, parse, random_inputs, reference
 
 pytestmark = needs_browser
@@ -197,6 +197,16 @@ def test_generate_stops_samples_and_aborts(page):
     assert stopped == expected[: expected.index(expected[-1])] and top_k == top_p == expected
     assert len(full) == 22 - len(PROMPT)
     assert seeded[0] == seeded[1] != seeded[2] and aborted == "AbortError"
+
+
+def test_a_table_of_positions_ends_the_context(page):
+    prompt = [1] * (POSITIONS - 2)
+    body = f"""
+        const model = await m.load();
+        const after = (x) => Array.fromAsync(model.generate(x, {{ maxTokens: 9 }}));
+        return [await after({prompt}), await after({prompt * 2}).catch((error) => error.name)];
+    """
+    assert page(tiny_decoder(), body) == [greedy_tokens(prompt, 3), "RangeError"]
 
 
 def test_generate_takes_further_inputs(page):

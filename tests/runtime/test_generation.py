@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.decoder import greedy_tokens, tiny_decoder
+from support.decoder import POSITIONS, greedy_tokens, tiny_decoder
 from support.models import parse
 from webnn_graph.runtime import TextGenerator
 from webnn_graph.runtime.generation import Sampler
@@ -38,6 +38,15 @@ def test_it_ends_at_a_stop_token_a_signal_or_a_full_context(graph):
     ]
     small = webnn_graph.convert(tiny_decoder(), dynamic=True, max_dims={"past_sequence_length": 9})
     assert list(webnn_graph.generate(small, PROMPT)) == expected[:4]
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}])
+def test_a_table_of_positions_ends_the_context(options):
+    graph = webnn_graph.convert(tiny_decoder(), dynamic=True, **options)
+    prompt = [1] * (POSITIONS - 2)
+    assert list(webnn_graph.generate(graph, prompt, max_tokens=9)) == greedy_tokens(prompt, 3)
+    with pytest.raises(webnn_graph.Error, match=f"Give at most {POSITIONS}"):
+        next(webnn_graph.generate(graph, prompt * 2))
 
 
 def test_a_conversation_is_read_once(graph, monkeypatch):

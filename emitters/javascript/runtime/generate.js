@@ -36,12 +36,16 @@ export class LanguageModel extends Model {
     const { maxTokens = Infinity, signal, inputs = {} } = options;
     const text = Array.from(tokens, Number);
     if (!text.length) throw new RangeError("The prompt has no tokens. Give at least one.");
+    const context = this.#ports.context ?? Infinity;
+    if (text.length > context) {
+      throw new RangeError(`The prompt has ${text.length} tokens. Give at most ${context}.`);
+    }
     const sample = samplerFor(options);
     const stops = new Set(Array.from(options.stopTokens ?? [], Number));
     const given = dimsOf(this.spec, inputs);
     const dims = checkedDims(this.spec, this.#dims(given, text.length - 1, 1));
     const further = this.#furtherInputs(inputs, dims);
-    const end = text.length + maxTokens;
+    const end = Math.min(text.length + maxTokens, context + 1);
     const memory = this.#recall(further.size ? [] : text.slice(0, -1));
     /** @type {Kept[]} */
     const uploaded = [];

@@ -133,6 +133,8 @@ interface Generation {
   states: [string, string][];
   /** The dimension that is the mask's length, if it has its own. */
   total: string | null;
+  /** The most tokens, where a table has a row for each position. */
+  context: number | null;
 }
 interface ModelSpec extends GraphSpec {
   padded?: PaddedSpec;
