@@ -22,16 +22,6 @@ from webnn_graph.ir.kernels import Grid, rounded
 
 PROVIDERS = {"wasm": "wasm", "peer": "WebNN"}
 PEER_QUANTIZER = "import sys, onnxruntime.quantization as q; q.quantize_dynamic(*sys.argv[1:])"
-METHOD = """\
-All conversions are dynamic, with `--optimize`. Text models are calibrated on 12 to 16 paragraphs of
-Python's reference manual, and evaluated on 12 to 24 from scikit-learn's descriptions of data sets,
-each cut to 64 tokens: both are technical English. The cosine is that of mean-pooled embeddings.
-ResNet is calibrated on 10 crops of five photographs that scikit-image and scikit-learn ship, and
-evaluated on 60 crops of five others. That is no ImageNet: a crop is clear if the float model's best
-logit leads by 1 or more, and many are not. Times are medians in a fresh browser, for 64 tokens, one
-image, or a generated token. The peer is ONNX Runtime Web on wasm with all cores or on WebNN, with
-the float model or what its own quantizer makes of it. ResNet's QDQ form is that one too.
-"""
 
 
 def main(corpus: Path, names: list[str]) -> None:
@@ -97,7 +87,6 @@ def _integer_stack(x: Value) -> Value:
 def modules(workloads: list[Workload], folder: Path) -> None:
     peer, module, quantized = install_peer(folder), folder / "model.js", folder / "peer/model.onnx"
     quantized.parent.mkdir()
-    print(METHOD)
     titles = "Bytes, of float32", "Accuracy", "ms", "Speed, of float32", "Of the peer's best"
     header("Model", "Conversion", *titles)
     ratios = []
