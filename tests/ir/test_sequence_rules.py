@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.models import parse
+from support.models import parse, reference
 from support.one_node import Draw, assert_matches_onnxruntime, one_node, seeds
 
 STEPS, BATCH, FEATURES, HIDDEN = 4, 3, 2, 5
@@ -97,6 +97,20 @@ def test_stft(draw):
     operands = [["batch", "samples", 1], np.array(draw.int(1, 5)), *framing]
     model = one_node("STFT", operands, onesided=draw.int(0, 1))
     assert_matches_onnxruntime(model, draw, least=9, most=40)
+
+
+@pytest.mark.parametrize("length", [16, 20, 75, 400])
+def test_real_terms_of_an_stft_lie_on_onnxruntimes_side_of_pi(length):
+    window = np.hanning(length).astype(np.float32)
+    model = one_node("STFT", [[1, "samples", 1], np.array(5), window])
+    inputs = {"x0": np.random.default_rng(0).normal(-1, 1, (1, 5000, 1)).astype(np.float32)}
+    graph = webnn_graph.convert(model, dynamic=True, max_dims={"samples": 5000}, optimize=True)
+    found, wanted = webnn_graph.run(graph, inputs)["y0"], reference(model, inputs)["y0"]
+
+    for term in (0,) if length % 2 else (0, -1):
+        ours, theirs = found[0, :, term, 1], wanted[0, :, term, 1]
+        assert abs(ours).max() < 1e-7
+        assert ((ours > 0) == (theirs > 0)).mean() > 0.8  # the rest is rounding without a bias
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 6])

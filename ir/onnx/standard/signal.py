@@ -9,6 +9,7 @@ from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
+from webnn_graph.ir.onnx.real_terms import imaginary_residues
 from webnn_graph.ir.onnx.rules import Argument, opset, rule, scalar, sizes
 from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.interpolation import ramp
@@ -39,7 +40,14 @@ def _fourier_table(x: Value, length: Size, rows: Size, columns: Size, inverse: i
     cos, sin = _roots_of_unity(length)
     sin = sin if inverse else -sin
     factors = [ops.stack([cos, sin], 1), ops.stack([-sin, cos], 1)][: int(parts)]
-    return ops.stack([ops.take(ops.cast(factor, x.dtype), phases) for factor in factors], 1)
+    table = ops.stack([ops.take(ops.cast(factor, x.dtype), phases) for factor in factors], 1)
+    if parts == 1 and not inverse and isinstance(length, int):
+        for term, residue in imaginary_residues(length).items():
+            is_there = np.zeros((int(columns), 2), bool)
+            is_there[term, 1] = True
+            residues = ops.constant(residue.reshape(-1, 1, 1, 1), x.dtype)
+            table = ops.where(ops.constant(is_there), residues, table)
+    return table
 
 
 def _size(argument: Argument) -> Size:
