@@ -3,16 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
-import numpy as np
-import onnx
 import onnxruntime
 
-from webnn_graph.emitters.onnx.idioms import INTEGER_IDIOMS
 from webnn_graph.emitters.onnx.model import build_model
 from webnn_graph.emitters.onnx.optimizers import unsound_optimizers
-from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
+from webnn_graph.emitters.onnx.runtime_idioms import runtime_idioms
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.passes.optimize import fused
@@ -73,11 +69,10 @@ class GraphSession(Executable):
             name: x.dtype for name, x in ports.items() if x.type and native_type(x.dtype) != x.dtype
         }
         carriers = {name: native_type(x) for name, x in self._foreign.items()}
-        integer_idioms = [*INTEGER_IDIOMS, SCALED_PRODUCT] if _integer_products_are_exact() else []
         # Fusions change the last bit of a result, which quantizing turns into a whole step.
         optimize = optimize and not any(node.op == "webnn.quantizeLinear" for node in graph)
         graph = fused(graph) if optimize else graph
-        model = build_model(graph, carriers, [*integer_idioms, *FLOAT_IDIOMS])
+        model = build_model(graph, carriers, runtime_idioms(unsigned=True))
         options = session_options(optimize)
         options.add_session_config_entry("session.disable_quant_qdq", "1")  # they round otherwise
         unsound = ";".join(unsound_optimizers(graph))
@@ -100,18 +95,6 @@ class GraphSession(Executable):
             super().compute_into(inputs, outputs, sizes)
         else:
             self._session.run_into(inputs, outputs)
-
-
-@cache
-def _integer_products_are_exact() -> bool:
-    """On x86 without VNNI, ONNX Runtime saturates each pair of uint8 by int8 products at int16."""
-    model = onnx.parser.parse_model(
-        '<ir_version: 10, opset_import: ["" : 21]> '
-        "probe (uint8[16, 16] a, int8[16, 16] b) => (y) { y = MatMulInteger(a, b) }"
-    )
-    operands = {"a": np.full((16, 16), 255, np.uint8), "b": np.full((16, 16), 127, np.int8)}
-    sums = ModelSession(model.SerializeToString()).run(operands)["y"]
-    return bool((sums == 16 * 255 * 127).all())
 
 
 def _require_provider(provider: str) -> None:

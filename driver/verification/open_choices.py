@@ -1,12 +1,24 @@
 """Where an operator leaves its result open, makes the model choose as the conversion does."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.graph import Graph, Node, Value
 
-INT32 = 6  # ONNX's code for the type
+UINT8, INT32 = 2, 6  # ONNX's codes for the types
+# Where an integer product has its weights and their zero points among its inputs.
+WEIGHTS_AND_ZEROS = {
+    "onnx.MatMulInteger": [(1, 3)],
+    "onnx.QLinearConv": [(3, 5)],
+    "onnx.QLinearMatMul": [(3, 5)],
+    "com.microsoft.DynamicQuantizeLSTM": [(1, 9), (2, 11)],
+    "com.microsoft.DynamicQuantizeMatMul": [(1, 3)],
+    "com.microsoft.MatMulIntegerToFloat": [(1, 5)],
+    "com.microsoft.QAttention": [(1, 7)],
+    "com.microsoft.QGemm": [(3, 5)],
+}
 
 
 def _sort_the_top(node: Node) -> bool:
@@ -24,13 +36,7 @@ def _attend_in_padding(node: Node) -> bool:
     """
     if not node.attrs.get("causal", 1):
         return False
-
-    def before(op_type: str, *inputs: Value | None, **attrs: Any) -> Value:
-        result = Value()
-        Node(f"onnx.{op_type}", inputs, [result], attrs).move_before(node)
-        return result
-
-    inputs = list(node.inputs)
+    before, inputs = partial(_insert_before, node), list(node.inputs)
     query, last_positions = inputs[0], inputs[5]
     length = before("Gather", before("Shape", query), constant(1, "int64"))
     last_row = before("Sub", before("Cast", length, to=INT32), constant(1, "int32"))
@@ -45,7 +51,30 @@ def _multiply_in_floats(node: Node) -> bool:
     return bool(node.attrs.pop("accuracy_level", 0) > 1)
 
 
+def _multiply_unsigned(node: Node) -> bool:
+    """Sums of uint8 by int8 products saturate on x86 without VNNI. Unsigned ones do not."""
+    before, inputs = partial(_insert_before, node), dict(enumerate(node.inputs))
+    places = [
+        index
+        for at, zero_at in WEIGHTS_AND_ZEROS[node.op]
+        if (weights := inputs[at]) and weights.type and weights.dtype == "int8"
+        for index in (at, zero_at)
+    ]
+    for index in places:
+        wide = before("Cast", inputs.get(index) or constant(0, "int8"), to=INT32)
+        inputs[index] = before("Cast", before("Add", wide, constant(128, "int32")), to=UINT8)
+    node.set_inputs([inputs.get(index) for index in range(max(inputs) + 1)])
+    return bool(places)
+
+
+def _insert_before(node: Node, op_type: str, *inputs: Value | None, **attrs: Any) -> Value:
+    result = Value()
+    Node(f"onnx.{op_type}", inputs, [result], attrs).move_before(node)
+    return result
+
+
 CHOICES: dict[str, Callable[[Node], bool]] = {
+    **dict.fromkeys(WEIGHTS_AND_ZEROS, _multiply_unsigned),
     "onnx.TopK": _sort_the_top,
     "com.microsoft.GroupQueryAttention": _attend_in_padding,
     "com.microsoft.MatMulNBits": _multiply_in_floats,

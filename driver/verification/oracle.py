@@ -119,7 +119,7 @@ class Original:
     def other_results(self, inputs: Arrays) -> Iterator[dict[str, Array]]:
         """What is as right as `run`'s result, since an operator's definition leaves it open."""
         if self._settled:
-            with suppress(BackendError):
+            with suppress(Error):  # ONNX Runtime may have no kernel for the other choice
                 yield self._settled.run(inputs)
 
     @cached_property

@@ -7,17 +7,16 @@ from webnn_graph.emitters.base import Output
 from webnn_graph.emitters.javascript.files import url_of
 from webnn_graph.emitters.javascript.module import spec_names
 from webnn_graph.emitters.javascript.syntax import block, literal
-from webnn_graph.emitters.onnx.idioms import INTEGER_IDIOMS
 from webnn_graph.emitters.onnx.model import build_model
 from webnn_graph.emitters.onnx.optimizers import unsound_optimizers
-from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
+from webnn_graph.emitters.onnx.runtime_idioms import runtime_idioms
 from webnn_graph.emitters.onnx.saving import save_model
 from webnn_graph.emitters.onnx.sharing import SharedFile
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.kernels import integer_roundings
 from webnn_graph.ir.tensors import Tensor
 
-IDIOMS = *INTEGER_IDIOMS, SCALED_PRODUCT, *FLOAT_IDIOMS
+IDIOMS = runtime_idioms(unsigned=False)  # so that the weights stay those of the module
 
 
 def write_fallbacks(model: Graph, offsets: Mapping[Tensor, int], output: Output) -> str:

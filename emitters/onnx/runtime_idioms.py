@@ -1,10 +1,18 @@
 """Idioms for ONNX Runtime's own operators. They serve the runtime, and stay out of files."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from webnn_graph.emitters.onnx.idioms import INTEGER_SUMS, Idiom, exactly, integer_operands, match
+from webnn_graph.emitters.onnx.idioms import (
+    INTEGER_SUMS,
+    Idiom,
+    exactly,
+    integer_idioms,
+    integer_operands,
+    match,
+)
 from webnn_graph.emitters.onnx.translation import Site
 from webnn_graph.emitters.onnx.writer import Term
 from webnn_graph.ir.graph import Value
@@ -19,7 +27,7 @@ BLOCK_SIZES = 16, 32, 64, 128, 256
 MIDDLE_CODE = 8
 
 
-def _scaled_product(site: Site, value: Value) -> Term | None:
+def _scaled_product(site: Site, value: Value, unsigned: bool) -> Term | None:
     if not (found := match(value, ("add", SCALED_SUMS, "bias"), SCALED_SUMS)):
         return None
     a, b, a_scale, b_scale = (found[name] for name in ("a", "b", "a_scale", "b_scale"))
@@ -27,7 +35,7 @@ def _scaled_product(site: Site, value: Value) -> Term | None:
     fits = b.rank == 2 and a.rank == value.rank and (not bias or bias.shape == columns)
     if not fits or a_scale.shape or b_scale.shape not in ((), columns):
         return None
-    if not (operands := integer_operands(site, found)):
+    if not (operands := integer_operands(site, found, unsigned)):
         return None
     inputs = *operands[:2], site.read(a_scale), site.read(b_scale), *operands[2:]
     return _microsoft(site, "MatMulIntegerToFloat", *inputs, site.read(bias) if bias else None)
@@ -74,8 +82,11 @@ def _microsoft(site: Site, op_type: str, *inputs: Term | None, **attributes: int
     return site.writer.node(op_type, inputs, ["float32"], domain=MICROSOFT, **attributes)[0]
 
 
-SCALED_PRODUCT = Idiom(("webnn.add", "webnn.mul"), _scaled_product)
-FLOAT_IDIOMS = [
-    Idiom(("webnn.gemm", "webnn.matmul"), _four_bit_product),
-    Idiom(("webnn.mul",), _rms_normalization),
-]
+def runtime_idioms(unsigned: bool) -> list[Idiom]:
+    """All idioms that ONNX Runtime can run. `integer_idioms` explains `unsigned`."""
+    return [
+        *integer_idioms(unsigned),
+        Idiom(("webnn.add", "webnn.mul"), partial(_scaled_product, unsigned=unsigned)),
+        Idiom(("webnn.gemm", "webnn.matmul"), _four_bit_product),
+        Idiom(("webnn.mul",), _rms_normalization),
+    ]

@@ -92,6 +92,25 @@ def test_an_unsorted_top_k_is_no_alarm():
     assert errors(webnn_graph.verify(model)) == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("port", "node"),
+    [
+        ("uint8[4, 64]", "MatMulInteger(x, w)"),
+        ("uint8[4, 64]", "QLinearMatMul(x, step, low, w, step, zero, one, middle)"),
+        ("float[4, 64]", "com.microsoft.DynamicQuantizeMatMul(x, w, steps)"),
+        ("uint8[4, 64]", "com.microsoft.MatMulIntegerToFloat(x, w, step, steps)"),
+    ],
+)
+def test_products_that_saturate_in_onnxruntime_are_no_alarm(port, node):
+    constants = {
+        "w": np.random.default_rng(0).integers(-127, 128, (64, 32), np.int8),
+        **{"step": np.float32(0.02), "steps": np.full(32, 0.02, "f4"), "one": np.float32(1)},
+        **{"low": np.uint8(3), "middle": np.uint8(128), "zero": np.int8(0)},
+    }
+    model = parse(f"({port} x) => (y) {{ y = {node} }}", **constants)
+    assert max(errors(webnn_graph.verify(model))) < 1e-5
+
+
 @pytest.mark.parametrize("causal", [1, 0])
 def test_padding_rows_are_no_alarm(causal):
     model = parse(

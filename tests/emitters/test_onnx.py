@@ -10,7 +10,7 @@ from support.decoder import decoder_inputs, tiny_decoder
 from support.models import assert_close, parse, random_inputs, reference
 from webnn_graph.emitters.onnx import saving
 from webnn_graph.emitters.onnx.model import build_model
-from webnn_graph.emitters.onnx.runtime_idioms import FLOAT_IDIOMS, SCALED_PRODUCT
+from webnn_graph.emitters.onnx.runtime_idioms import runtime_idioms
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.types import TensorType
@@ -137,6 +137,36 @@ def test_dynamic_quantization_returns_to_integer_operators(tmp_path, zero):
         assert_close(webnn_graph.run(graph, {"x": x}), webnn_graph.run(graph, {"x": x}, "numpy"), 0)
 
 
+@pytest.mark.parametrize("b_type", ["int8", "uint8"])
+@pytest.mark.parametrize("a_type", ["int8", "uint8"])
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_integer_products_run_on_integers_and_do_not_saturate(a_type, b_type, is_constant):
+    rng = np.random.default_rng(0)
+    a, a_zero, b, b_zero = (
+        rng.choice(np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 3], dtype), shape)
+        for dtype, shape in [(a_type, (7, 70)), (a_type, ()), (b_type, (70, 33)), (b_type, 33)]
+    )
+    weights = {"b": b, "b_zero": b_zero}
+    ports = "" if is_constant else f", {b_type}[70, 33] b, {b_type}[33] b_zero"
+    text = f"({a_type}[n, 70] a{ports}) => (y) {{ y = MatMulInteger(a, b, a_zero, b_zero) }}"
+    model = parse(text, a_zero=a_zero, **(weights if is_constant else {}))
+    graph = webnn_graph.convert(model, dynamic=True)
+    nodes = build_model(graph, idioms=runtime_idioms(unsigned=True)).proto.graph.node
+    assert nodes[-1].op_type == "MatMulInteger"
+    for rows in a[:1], a:
+        actual = webnn_graph.run(graph, {"a": rows} | ({} if is_constant else weights))
+        assert_close(actual, {"y": (rows.astype(int) - a_zero) @ (b.astype(int) - b_zero)})
+
+
+@pytest.mark.parametrize("weight", [-65, -64, 64, 65])
+def test_weights_at_the_edge_of_saturating(weight):
+    model = parse(
+        "(uint8[4, 16] a) => (y) { y = MatMulInteger(a, b) }", b=np.full((16, 16), weight, np.int8)
+    )
+    actual = webnn_graph.run(webnn_graph.convert(model), {"a": np.full((4, 16), 255, np.uint8)})
+    assert (actual["y"] == 16 * 255 * weight).all()
+
+
 def scaled_product(bias):
     text = f"""(float[n, 8] x) => (y) {{
         codes, scale, offset = DynamicQuantizeLinear(x)
@@ -175,7 +205,7 @@ RMS = parse(
 )
 def test_the_runtime_uses_fused_kernels(model, op_type):
     graph = webnn_graph.convert(model, dynamic=True, optimize=True)
-    fused = build_model(graph, idioms=[SCALED_PRODUCT, *FLOAT_IDIOMS]).proto
+    fused = build_model(graph, idioms=runtime_idioms(unsigned=True)).proto
     assert fused.graph.node[-1].op_type == op_type
     for n in 1, 5:
         inputs = random_inputs(model, n=n)
