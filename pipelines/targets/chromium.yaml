@@ -93,6 +93,8 @@ quirks:
   - nearest-rounds-otherwise
   - prelu-broadcasts-one-way
   - no-ifgo-layout
+  - denormals-are-zero
+  - sines-exceed-one
   - nan-is-lost
   - root-of-infinity
   - log-of-infinity

@@ -11,10 +11,13 @@ from support.modules import CHROMIUM, assert_runs, floats, integers, write_modul
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.types import numpy_type
+from webnn_graph.passes.legalize.base import QUIRKS
+from webnn_graph.pipelines.targets import load_target
 
 SMALL_CONSTANTS = replace(CHROMIUM, max_constant_bytes=256)
 IMAGE, TABLE = floats(2, 4, 7, 8) - 3, floats(20, 8)
 EXTREMES = np.array([0, 1, -30, 100, 3e38, np.inf, -np.inf, np.nan], "float32")
+ANGLES = np.float32([*np.linspace(-6.2834, -6.283, 99), 1.7e9, -1e12, 1e15])
 PLACES = integers(-4, 3, 3, 9, dtype="int64")
 
 
@@ -23,6 +26,11 @@ def quantized(dtype, shape=(20, 8), blocks=(20, 2)):
         return constant(integers(0, 7, *shape).astype(numpy_type(dtype)))
 
     return ops.dequantizeLinear(codes(shape), constant(floats(*blocks)), codes(blocks))
+
+
+def transposed_codes():
+    codes = ops.transpose(constant(integers(0, 7, 64, 20, dtype="int8")))
+    return ops.dequantizeLinear(codes, constant(floats(1, 1) ** 2), constant([[0]], "int8"))
 
 
 def pools(**options):
@@ -54,6 +62,16 @@ def round_trip(x):
     scale, zero = constant([[0.02]], "float32"), constant([[3]], "uint8")
     shares = ops.softmax(ops.dequantizeLinear(x, scale, zero), axis=1)
     return ops.dequantizeLinear(ops.quantizeLinear(shares, scale, zero), scale, zero)
+
+
+def guarded_by_denormals(x):
+    floored = ops.reshape(ops.clamp(x, minValue=1e-40), [4, 1])
+    return [
+        ops.log(x + 1e-45),
+        ops.log(ops.sqrt(ops.max(x, 1e-42))),
+        (x + 1e-40) ** -0.5,
+        x / floored,
+    ]
 
 
 CASES = {
@@ -107,6 +125,11 @@ CASES = {
     "nearest-rounds-otherwise": [(lambda x: ops.resample2d(x, sizes=[5, 12]), IMAGE)],
     "prelu-broadcasts-one-way": [(ops.prelu, floats(8), TABLE)],
     "no-ifgo-layout": [(lstm, floats(2, 3, 4), floats(1, 8, 4), floats(1, 8, 2), floats(1, 8))],
+    "denormals-are-zero": [(guarded_by_denormals, np.float32([0, 1e-30, 1e-3, 5]))],
+    "sines-exceed-one": [
+        (lambda x: ops.abs(ops.stack([ops.sin(x), ops.cos(x)], 0)) > 1, ANGLES),
+        (lambda x: [ops.sin(x), ops.cos(x)], np.float32([1, 1e4, -1e6, np.inf, np.nan])),
+    ],
     "nan-is-lost": [(lambda x: [ops.exp(x), ops.sign(x), ops.max(x, 1), ops.min(x, 1)], EXTREMES)],
     "root-of-infinity": [(lambda x: [ops.sqrt(x), ops.reduceL2(x, axes=[1])], EXTREMES[:, None])],
     "log-of-infinity": [(lambda x: [ops.log(x), ops.reduceLogSum(x, axes=[1])], EXTREMES[:, None])],
@@ -136,7 +159,9 @@ def without(quirk):
 
 
 def test_every_quirk_has_a_case():
+    """Those of rustnn have theirs in test_rustnn.py."""
     assert set(CASES) == set(CHROMIUM.quirks)
+    assert set(QUIRKS) == {*CASES, *load_target("rustnn").quirks}
 
 
 @needs_browser
@@ -182,6 +207,7 @@ def test_uint4_weights_would_double_without_their_cure(tmp_path):
     ("quirk", "build", "slow_call"),
     [
         ("slow-quantized-weights", lambda x: x @ quantized("int8"), "builder.dequantizeLinear("),
+        ("slow-quantized-weights", lambda x: x @ transposed_codes(), "builder.dequantizeLinear("),
         ("slow-matrix-products", lambda x: ops.gemm(x, constant(TABLE)), "builder.gemm("),
     ],
 )

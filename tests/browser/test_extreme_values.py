@@ -44,6 +44,14 @@ MODELS = {
         {"last": [1]},
         [{"x": np.float32([[LOWEST, LOWEST], [1, 0]])}],
     ),
+    "denormal epsilons": (
+        """(float[k, 2] x) => (y, z) {
+            m = Add(x, eps)  y = Log(m)
+            n = ReduceL2(x, last)  c = Clip(n, eps)  s = Shape(x)  e = Expand(c, s)
+            z = Div(x, e) }""",
+        {"eps": np.float32(1e-45), "last": [1]},
+        [{"x": np.float32([[0, 0], [1, 0], [3, 4]])}],
+    ),
     "float16 Gemm with a factor that float16 lacks": (
         "(float16[k, 2] x) => (y) { y = Gemm<alpha = 1e-8>(x, w) }",
         {"w": np.float16([[3e4, 1e4], [2e4, 1e4]])},
@@ -78,7 +86,7 @@ def extremes(dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_floats_at_their_extremes(dtype, tmp_path):
     unary = "abs sign relu tanh erf exp reciprocal sigmoid softplus softsign gelu log sqrt"
-    binary = "add sub mul div max min pow"
+    binary = "add sub mul div max min pow prelu"
     reductions = "reduceL2 reduceLogSum reduceLogSumExp reduceSum"
 
     def build(a, b):

@@ -48,6 +48,15 @@ def select_triangle(node: Node, target: Target) -> Value:
 # The rest keep to arithmetic: a comparison or a `where` would cut XNNPACK's graph in two.
 
 
+@isolated_quirk("sines-exceed-one", "webnn.sin", "webnn.cos")
+def bound_sines(node: Node) -> Value:
+    """Clamp a sine or cosine to the range from -1 to 1.
+
+    Chromium's can be 1.0000001, whose `sqrt(1 - y * y)` is NaN, and is in the hundreds at 1e9.
+    """
+    return ops.clamp(rebuilt(node, node.inputs)[0], minValue=-1, maxValue=1)
+
+
 @isolated_quirk("nan-is-lost", *named("exp max min sign"))
 def carry_nan(node: Node) -> Value | None:
     """Add `tanh(x) * 0` for each operand: that is NaN where `x` is, and else 0.
