@@ -32,9 +32,12 @@ class Builder:
     """
 
     def __init__(self, before: Node | None, truth: str = "uint8", fold: bool = True) -> None:
-        self.before, self.truth, self.fold = before, truth, fold
-        self.origin = before.origin if before else ()
-        self.room = MAX_BUILT
+        self.truth, self.fold = truth, fold
+        self.move_before(before)
+
+    def move_before(self, node: Node | None) -> None:
+        """From now on build before `node`, and with its origin."""
+        self.before, self.origin, self.room = node, node.origin if node else (), MAX_BUILT
 
     def __enter__(self) -> Builder:
         self._token = ACTIVE_BUILDER.set(self)

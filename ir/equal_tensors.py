@@ -1,10 +1,13 @@
 """Finds tensors that hold the same, while reading as little of them as it can."""
 
 from collections.abc import Hashable, Iterable
+from weakref import WeakKeyDictionary
 
 from webnn_graph.ir.tensors import ComputedTensor, FileTensor, Tensor
 
 SAMPLE = 64  # elements that tell most tensors apart without reading the rest
+# A conversion compares its weights several times, and each sample opens a file.
+_SAMPLES: WeakKeyDictionary[Tensor, bytes] = WeakKeyDictionary()
 
 
 def first_equals(tensors: Iterable[Tensor]) -> dict[Tensor, Tensor]:
@@ -36,8 +39,10 @@ def _kind(tensor: Tensor) -> Hashable:
 def _sample(tensor: Tensor) -> Hashable:
     if tensor.is_symbolic:
         return repr(tensor.array().tolist())
-    start = max(tensor.count - SAMPLE, 0) // 2
-    return tensor.elements(start, min(start + SAMPLE, tensor.count)).tobytes()
+    if tensor not in _SAMPLES:
+        start = max(tensor.count - SAMPLE, 0) // 2
+        _SAMPLES[tensor] = tensor.elements(start, min(start + SAMPLE, tensor.count)).tobytes()
+    return _SAMPLES[tensor]
 
 
 def _digest(tensor: Tensor) -> Hashable:

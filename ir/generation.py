@@ -165,7 +165,6 @@ def _caches(
     Legalization and padding may have hidden the concat, but not where its elements come from.
     """
 
-    @cache
     def grown_axis(past: TensorType, present: TensorType) -> int | None:
         if past.dtype != present.dtype or len(past.shape) != len(present.shape):
             return None
@@ -176,10 +175,14 @@ def _caches(
         axis, old, new = grown[0]
         return axis if _dimension_name(old) and at_least(new, old) else None
 
+    @cache
+    def shorter_inputs(present: TensorType) -> dict[Value, int]:
+        axes = {x: grown_axis(inputs[x.name], present) for x in graph.inputs if x.name in inputs}
+        return {x: axis for x, axis in axes.items() if axis is not None}
+
     caches: dict[str, CachePorts] = {}
     for name, output in graph.outputs.items():
-        axes = {x: grown_axis(type, outputs[name]) for x, type in inputs.items()}
-        candidates = {x: axis for x in graph.inputs if (axis := axes.get(x.name)) is not None}
+        candidates = shorter_inputs(outputs[name])
         sources = _upstream(output) if candidates else ()
         if past := next((x for x in sources if x in candidates), None):
             caches.setdefault(past.name, CachePorts(past.name, name, candidates[past]))

@@ -266,8 +266,8 @@ class Graph:
     @property
     def constants(self) -> list[Value]:
         """The constants that this graph's own nodes read, in order of first use."""
-        read = dict.fromkeys([x for node in (*self, self.end) for x in node.inputs])
-        return [x for x in read if x and x.is_constant]
+        given = [x for node in (*self, self.end) for x in node.inputs if x and not x.producer]
+        return [x for x in dict.fromkeys(given) if x.content]
 
     @property
     def dimensions(self) -> list[Dimension]:
@@ -444,6 +444,7 @@ class Copier:
     def __init__(self) -> None:
         self.sizes = SizeCopier()
         self._values: dict[Value, Value] = {}
+        self._types: dict[TensorType | None, TensorType | None] = {}
 
     def whole(self, graph: Graph) -> Graph:
         copy = Graph(graph.name)
@@ -458,7 +459,7 @@ class Copier:
     def node(self, node: Node, keeping: Container[Value] = ()) -> Node:
         """The results in `keeping` already have a copy, which their readers keep."""
         inputs = [x and self.value(x) for x in node.inputs]
-        attrs = self._copied(node.attrs)
+        attrs = node.attrs and self._copied(node.attrs)
         outputs = [self._new_value(x) for x in node.outputs]
         for original, copy in zip(node.outputs, outputs, strict=True):
             if original not in keeping:
@@ -471,7 +472,10 @@ class Copier:
         return self._values[value]
 
     def _new_value(self, value: Value) -> Value:
-        return Value(self._copied(value.type), value.name, self._copied(value.content))
+        if value.type not in self._types:
+            self._types[value.type] = self._copied(value.type)
+        content = value.content and self._copied(value.content)
+        return Value(self._types[value.type], value.name, content)
 
     def _copied(self, held: Any) -> Any:
         match held:

@@ -1,14 +1,16 @@
 """One forward sweep that gives each value its type and, where it is known, its content."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
-from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.builder import MAX_SIZES, Builder
 from webnn_graph.ir.caches import mark_cache_lengths
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.onnx.application import apply_rule, is_onnx
+from webnn_graph.ir.onnx.rules import RULES
 from webnn_graph.ir.onnx.standard.control_flow import chosen_branch
 from webnn_graph.ir.operator import OPERATORS
+from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.passes.base import Context, Pass, register_pass
 
 
@@ -28,6 +30,7 @@ class PropagateShapes(Pass):
 
 
 def _sweep(graph: Graph, opsets: Mapping[str, int]) -> None:
+    folded: dict[Hashable, list[Value]] = {}
     for node in graph:
         if node.op == "onnx.If" and (branch := chosen_branch(node)):
             _sweep(branch, opsets)
@@ -37,8 +40,27 @@ def _sweep(graph: Graph, opsets: Mapping[str, int]) -> None:
                 result.name = output.name if result.producer else result.name
             node.replace_with(branch.end.operands)
         elif all(x is None or x.type for x in node.inputs):
-            for output, result in zip(node.outputs, _results(node, opsets), strict=False):
+            key = _arithmetic_key(node)
+            results = folded.get(key) or _results(node, opsets)
+            if key and all(x.content for x in results):
+                folded[key] = results
+            for output, result in zip(node.outputs, results, strict=False):
                 output.type, output.content = result.type, result.content
+
+
+def _arithmetic_key(node: Node) -> Hashable:
+    """All that decides a step of shape arithmetic, so that the layers of a model can share it."""
+    if node.op == "onnx.Shape":
+        return repr(node.attrs), *(x and x.shape for x in node.inputs)
+    key: list[Hashable] = []
+    for x in node.inputs:
+        if not (x and isinstance(x.content, ArrayTensor) and x.content.count <= MAX_SIZES):
+            return None
+        array = x.content.array()
+        key += x.type, tuple(array.flat) if x.content.is_symbolic else array.tobytes()
+    # What has no stock rule may be random.
+    is_decided = key and node.op in RULES and not node.subgraphs
+    return (node.op, repr(node.attrs), len(node.outputs), *key) if is_decided else None
 
 
 def _results(node: Node, opsets: Mapping[str, int]) -> list[Value]:

@@ -38,31 +38,32 @@ def apply_rewrites(graph: Graph, rewrites: Iterable[Rewrite]) -> None:
     by_op: dict[str, list[Rewrite]] = {}
     budget = MAX_REWRITES_PER_NODE * (len(graph) + 100)
     node = graph.end.next
-    while node is not graph.end:
-        if node.op not in by_op:
-            by_op[node.op] = [x for x in rewrites if not x.ops or node.op in x.ops]
-        following = None
-        for candidate in () if node.is_erased else by_op[node.op]:
-            if following := _apply(candidate, node):
-                budget -= 1
-                if budget < 0:
-                    raise Error(
-                        f"{node}: the rewrite {candidate.function.__name__} never ends. "
-                        "If it builds what it matches, declare it with `once=True`."
-                    )
-                break
-        node = following or node.next
+    with Builder(None) as builder:
+        while node is not graph.end:
+            if node.op not in by_op:
+                by_op[node.op] = [x for x in rewrites if not x.ops or node.op in x.ops]
+            following = None
+            for candidate in () if node.is_erased else by_op[node.op]:
+                builder.move_before(node)
+                if following := _apply(candidate, node):
+                    budget -= 1
+                    if budget < 0:
+                        raise Error(
+                            f"{node}: the rewrite {candidate.function.__name__} never ends. "
+                            "If it builds what it matches, declare it with `once=True`."
+                        )
+                    break
+            node = following or node.next
 
 
 def _apply(candidate: Rewrite, node: Node) -> Node | None:
     """The node to go on from, if the rewrite matched."""
     previous, following = node.previous, node.next
-    with Builder(node):
-        try:
-            result = candidate.function(node)
-        except Error as error:
-            error.blame(node)
-            raise
+    try:
+        result = candidate.function(node)
+    except Error as error:
+        error.blame(node)
+        raise
     if result is None:
         for unwanted in _between(previous, node) if previous.next is not node else ():
             unwanted.erase()

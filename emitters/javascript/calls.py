@@ -32,7 +32,7 @@ class Calls:
     def __init__(self, names: FileNames, target: Target, store: Store) -> None:
         self._names, self._target, self._store = names, target, store
         self._lines: list[str] = []
-        self._defined: set[Value] = set()
+        self._variables: dict[Value, Code] = {}
 
     def body(self, graph: Graph) -> str:
         for value in graph.inputs:
@@ -49,13 +49,13 @@ class Calls:
         self._lines.append(f"{variable} = {expression}")
 
     def _variable(self, value: Value) -> Code:
-        self._defined.add(value)
-        return Code(f"v.{self._names[value]}")
+        self._variables[value] = Code(f"v.{self._names[value]}")
+        return self._variables[value]
 
     def _operand(self, value: Value) -> Code:
-        if value not in self._defined:
+        if value not in self._variables:
             self._assign(self._variable(value), self._constant(value))
-        return self._variable(value)
+        return self._variables[value]
 
     def _constant(self, value: Value) -> str:
         content = value.content
@@ -84,10 +84,9 @@ class Calls:
         required = operator.required_operands
         arguments: list[object] = [operands] if operator.is_variadic else [*operands[:required]]
         arguments += [node.attrs[x] for x in operator.options if x not in operator.defaults]
-        optional = zip(operator.operands[required:], operands[required:], strict=False)
-        options = {name: x for name, x in optional if x}
-        options |= {name: x for name, x in node.attrs.items() if name in operator.defaults}
-        options = {name: x for name, x in options.items() if x is not None}
+        optional = [*zip(operator.operands[required:], operands[required:], strict=False)]
+        optional += [x for x in node.attrs.items() if x[0] in operator.defaults]
+        options = {name: x for name, x in optional if x is not None}
         method = EXPANDERS[node.op] if self._is_expanded_at_load(node) else operator.name
         call = f"builder.{method}({listed([*arguments, options] if options else arguments)})"
         results = [self._variable(x) for x in node.outputs]

@@ -19,7 +19,7 @@ NEED_NO_FALLBACK = ("webnn.concat", "webnn.reshape", "webnn.split")
 
 def fallback(node: Node, variable: Callable[[Value], str]) -> str:
     result = node.output
-    sizes = {size for x in node.operands for size in x.shape}
+    sizes = {size for x in node.operands if x.shape != result.shape for size in x.shape}
     if node.op in NEED_NO_FALLBACK or all(map(partial(_is_harmless, result.shape), sizes)):
         return ""
     name, options = OPERATORS[node.op].name, options_of(node)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,8 @@ def literal(value: object) -> str:
     match value:
         case Code():
             return value
+        case Expr():
+            return _polynomial(value)
         case str():
             return json.dumps(value).replace("<", "\\u003c")  # so that it can stand in a page
         case None | bool():
@@ -34,8 +37,6 @@ def literal(value: object) -> str:
             return f"[{listed(value)}]"
         case Mapping():
             return f"{{ {', '.join(f'{key}: {literal(x)}' for key, x in value.items())} }}"
-        case Expr():
-            return _polynomial(value)
         case Ratio():
             return f"({literal(value.numerator)}) / {value.denominator}"
         case np.generic():
@@ -53,6 +54,7 @@ def block(items: Iterable[object], depth: int = 1) -> Code:
     return Code(f"[\n{lines}{'  ' * (depth - 1)}]" if lines else "[]")
 
 
+@lru_cache
 def _polynomial(size: Expr) -> str:
     text = ""
     for monomial, factor in sorted(size.terms.items(), key=lambda x: (not x[0], x[1] < 0, x[0])):

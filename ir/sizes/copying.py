@@ -18,6 +18,7 @@ class SizeCopier:
     def __init__(self) -> None:
         self.dimensions: dict[Dimension, Dimension] = {}  # original -> copy
         self._calls: dict[Call, Call] = {}
+        self._expressions: dict[Expr, Expr] = {}  # sizes that are one object compare quickly
 
     def size(self, size: Size) -> Size:
         """The copy of a size."""
@@ -43,7 +44,10 @@ class SizeCopier:
             copy.tie_to(other)
 
     def _expression(self, size: Expr) -> Expr:
-        return Expr({tuple(map(self._atom, atoms)): n for atoms, n in size.terms.items()})
+        if (copy := self._expressions.get(size)) is None:
+            terms = {tuple(map(self._atom, atoms)): n for atoms, n in size.terms.items()}
+            copy = self._expressions[size] = Expr(terms)
+        return copy
 
     def _atom(self, atom: Atom) -> Atom:
         if isinstance(atom, Dimension):

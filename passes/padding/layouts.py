@@ -55,7 +55,7 @@ def plain_axis(capacities: Capacities, size: Size, fill: Fill = Fill.ANYTHING) -
 
 
 def padded_factors(*axes: Axis) -> list[Factor]:
-    return [x for axis in axes for x in axis if x.is_padded]
+    return [x for axis in axes for x in axis if x.size != x.capacity]
 
 
 def size_of(axis: Iterable[Factor]) -> Size:
@@ -169,10 +169,15 @@ def aligned(
     places: dict[Hashable, list[tuple[int, int]]] = {}
     for i, (x, names) in enumerate(zip(operands, labels, strict=True)):
         for axis, name in enumerate(names):
-            places.setdefault(name, []).extend([(i, axis)] if x.axes[axis] else [])
+            group = places.setdefault(name, [])
+            if x.axes[axis]:
+                group.append((i, axis))
     layouts: dict[Hashable, Axis] = {}
     for name, group in places.items():
         axes = [results[i].axes[axis] for i, axis in group]
+        if axes == axes[:1] * len(axes):  # the common case
+            layouts[name] = computed(axes[0]) if axes else ()
+            continue
         # An axis with no padding can be among them, where a constraint fixes the size.
         wanted = min(axes, key=lambda x: (bool(padded_factors(x)), -len(x)), default=())
         if padded_factors(*axes):
@@ -192,9 +197,9 @@ def common_fill(factors: Iterable[Factor]) -> Fill:
     return Fill.COPIES if fills == {Fill.COPIES} else Fill.FINITE
 
 
-def computed(axes: Iterable[Axis]) -> tuple[Axis, ...]:
-    """The layout of a result that an operator computes alike at each place of these axes."""
-    return tuple(tuple(x._replace(fill=common_fill([x])) for x in axis) for axis in axes)
+def computed(axis: Axis) -> Axis:
+    """The layout after an operator that computes alike at each place of the axis."""
+    return tuple([x._replace(fill=Fill.FINITE) if x.fill is Fill.ZEROS else x for x in axis])
 
 
 def unbounded(axis: Axis) -> Axis:

@@ -46,7 +46,7 @@ def again(node: Node, *operands: Padded | None, **options: object) -> list[Value
 
 def beside_padding(capacities: Capacities, x: Padded, values: Sequence[Value]) -> list[Padded]:
     """The results of an operator that changes only axes of `x` that have no padding."""
-    kept = computed(x.axes)
+    kept = list(map(computed, x.axes))
     return [
         Padded(
             value,

@@ -20,7 +20,6 @@ from webnn_graph.passes.padding.layouts import (
     Fill,
     Padded,
     capacity_of,
-    padded_factors,
     plain_axis,
     relaid,
     unbounded,
@@ -109,14 +108,14 @@ class _Sweep:
                     new = Value(TensorType(old.dtype, tuple(map(capacity_of, axes))), old.name)
                     self._record(old, Padded(new, axes))
                 inputs.append(new)
-        for node in nodes:
-            try:
-                with Builder(node):
+            for node in nodes:
+                builder.move_before(node)
+                try:
                     self._rebuild(node)
-            except Error as error:
-                error.blame(node)
-                raise
-        with Builder(graph.end):
+                except Error as error:
+                    error.blame(node)
+                    raise
+            builder.move_before(graph.end)
             graph.set_outputs({name: self._as_output(x) for name, x in graph.outputs.items()})
         graph.inputs = [*inputs, *capacities.inputs.values()]
 
@@ -145,12 +144,12 @@ class _Sweep:
         if new.value.dtype == "float16":  # it overflows too easily to count as finite
             axes = (x if _has_zeros(x) else unbounded(x) for x in new.axes)
             new = new._replace(axes=tuple(axes))
-        wanted = self.wanted.get(old, ())
         unknown = [
             i
-            for i, axis in enumerate(new.axes if wanted else ())
-            for x in padded_factors(axis)
-            if x.fill is Fill.ANYTHING and any(self.divides(x.size, n) for n in wanted)
+            for i, axis in enumerate(new.axes)
+            for x in axis
+            if x.fill is Fill.ANYTHING and x.is_padded
+            if any(self.divides(x.size, n) for n in self.wanted.get(old, ()))
         ]
         self.padded[old] = with_copies(self.capacities, new, unknown)
 

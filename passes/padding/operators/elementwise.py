@@ -28,8 +28,9 @@ def elementwise(capacities: Capacities, node: Node, *given: Padded) -> Padded:
     has_extreme = any(abs(uniform_value(x) or 0) > MODERATE for x in node.operands)
     # A quotient is finite for as long as its divisor is a true element.
     risky = operands[1:] if node.op == "webnn.div" else operands
+    is_partial = has_trait(node, Trait.PARTIAL)
     for i in range(-value.rank, 0):
-        if has_extreme or (has_trait(node, Trait.PARTIAL) and any(_is_padded(x, i) for x in risky)):
+        if has_extreme or (is_partial and any(_is_padded(x, i) for x in risky)):
             axes[i] = unbounded(axes[i])
         elif _keeps_zeros(node, operands, i):
             axes[i] = with_fill(axes[i], Fill.ZEROS)

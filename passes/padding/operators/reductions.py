@@ -45,7 +45,7 @@ def reduce(capacities: Capacities, node: Node, x: Padded) -> Padded:
     if is_position and combined:  # the padding may win a tie
         last = capacities.value(maximum(size_of(combined) - 1, 0), value.dtype)
         value = ops.min(value, ops.reshape(last, []))
-    kept = map(unbounded, x.axes) if has_trait(node, Trait.PARTIAL) else computed(x.axes)
+    kept = map(unbounded if has_trait(node, Trait.PARTIAL) else computed, x.axes)
     result = (
         () if i in axes else axis
         for i, axis in enumerate(kept)
@@ -65,7 +65,7 @@ def _identity(node: Node) -> float:
 def softmax(capacities: Capacities, node: Node, x: Padded) -> Padded:
     index = node.attrs["axis"]
     (value,) = again(node, masked(capacities, x, [index], -math.inf, padded_factors(*x.axes)))
-    result = Padded(value, computed(x.axes))
+    result = Padded(value, tuple(map(computed, x.axes)))
     return result.with_axis(index, value, with_fill(x.axes[index], Fill.ZEROS))
 
 
@@ -77,7 +77,7 @@ def cumulative_sum(capacities: Capacities, node: Node, x: Padded) -> Padded:
     if options_of(node)["reversed"]:
         x = masked(capacities, x.with_axis(index, x.value, unknown), [index], 0)
     (value,) = again(node, x)
-    return Padded(value, computed(x.axes)).with_axis(index, value, unknown)
+    return Padded(value, tuple(map(computed, x.axes))).with_axis(index, value, unknown)
 
 
 @pads("webnn.matmul", "webnn.gemm")
