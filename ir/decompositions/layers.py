@@ -35,10 +35,22 @@ def normalization_by_arithmetic(node: Node) -> Value:
 
 
 def gemm_by_matmul(node: Node) -> Value:
-    """A `gemm` without `c` as transposes, a `matmul` and a product."""
-    options = options_of(node)
+    """A `gemm` as transposes, a `matmul` and arithmetic."""
+    options, dtype = options_of(node), node.output.dtype
     a, b = (
         ops.transpose(x, [1, 0]) if options[flag] else x
-        for x, flag in zip(node.operands, ("aTranspose", "bTranspose"), strict=True)
+        for x, flag in zip(node.operands, ("aTranspose", "bTranspose"), strict=False)
     )
-    return a @ b if options["alpha"] == 1 else a @ b * options["alpha"]
+    if options["alpha"] == 1:
+        return plus_addend(a @ b, node)
+    # float16 may hold neither the factor nor the product before it.
+    scaled = ops.cast(a, "float32") @ ops.cast(b, "float32") * options["alpha"]
+    return plus_addend(ops.cast(scaled, dtype), node)
+
+
+def plus_addend(product: Value, gemm: Node) -> Value:
+    """`product + beta * c`, if the `gemm` has a `c`."""
+    if len(gemm.operands) < 3:
+        return product
+    c, beta = gemm.operands[2], options_of(gemm)["beta"]
+    return product + (c if beta == 1 else ops.cast(ops.cast(c, "float32") * beta, c.dtype))

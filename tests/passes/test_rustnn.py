@@ -216,6 +216,7 @@ CASES = {
     "no-recurrent-operators": [recurrent("gru", 3, layout="rzn"), recurrent("lstm", 4)],
     "drops-optional-operands": [
         (lambda x: ops.gemm(x, weights(3, 2), weights(2), beta=0.5), ("float32", 2, 3)),
+        (lambda x: ops.gemm(x, x, x * 1e-3, beta=1e5), np.float16([[0, 1], [2, 3]])),
     ],
     "static-blocks": [(partial(requantized, blocks=(1, 2, 1, 1)), DYNAMIC)],
     "no-split": [(lambda *caches: ops.split(ops.concat(caches, 2), 2, 1), *CACHE)],

@@ -9,9 +9,10 @@ import pytest
 import webnn_graph
 from support import browser, pywebnn
 from support.graph_files import emit
-from support.legalized import legalized
+from support.legalized import declared, legalized
 from support.models import assert_close, parse, random_inputs, reference
 from webnn_graph.cli import main
+from webnn_graph.ir import ops
 from webnn_graph.pipelines.targets import load_target
 
 RUSTNN = load_target("rustnn")
@@ -57,6 +58,16 @@ def test_pywebnn_fails_outside_what_was_assumed(tmp_path, name):
         assert_close(run(path, feed(served)), reference(model, feed(served)))
     with pytest.raises(pywebnn.PywebnnError, match=r"bounds or constraints|running Reshape"):
         pywebnn.run(path, feed(outside))
+
+
+@pywebnn.needs_pywebnn
+def test_size_whose_dimension_is_no_axis(tmp_path):
+    graph = declared(ops.add, *[("float32", "2 * n")] * 2, least=1, most=4)
+    path = emit(legalized(graph, RUSTNN), tmp_path / "g.webnn")
+    assert pywebnn.run(path, feed({"x0": [2], "x1": [2]}))["y"].tolist() == [0, 2]
+    for outside in {"x0": [10], "x1": [10]}, {"x0": [2], "x1": [1]}:
+        with pytest.raises(pywebnn.PywebnnError, match="bounds or constraints"):
+            pywebnn.run(path, feed(outside))
 
 
 @pywebnn.needs_pywebnn

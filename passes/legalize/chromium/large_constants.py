@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.decompositions.layers import plus_addend
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import grid_of, is_expanded_at_load, is_kernel_weight, rounded
 from webnn_graph.ir.operator import options_of
@@ -122,7 +123,7 @@ def _piecewise(user: Node, whole: Value, pieces: list[Piece]) -> Value | None:
         return _gathered(from_start(user.operands[1], whole.shape[0]), pieces)
     if user.op not in ("webnn.matmul", "webnn.gemm"):
         return None
-    x, weights, *bias = user.operands
+    x, weights, *_ = user.operands
     if weights is not whole or whole.rank != 2:
         return None
     if user.op == "webnn.matmul":
@@ -130,10 +131,8 @@ def _piecewise(user: Node, whole: Value, pieces: list[Piece]) -> Value | None:
         return reduce(ops.add, parts)
     if not options["bTranspose"]:
         return None
-    result = ops.concat([ops.gemm(x, piece.rows, **user.attrs) for piece in pieces], 1)
-    if not bias:
-        return result
-    return result + ops.cast(ops.cast(bias[0], "float32") * options["beta"], result.dtype)
+    products = [ops.gemm(x, piece.rows, **user.attrs) for piece in pieces]
+    return plus_addend(ops.concat(products, 1), user)
 
 
 def _gathered(indices: Value, pieces: list[Piece]) -> Value:

@@ -1,6 +1,7 @@
 """Picks the form of a matrix product that reads its weights as they are stored."""
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.layers import gemm_by_matmul
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import producer
@@ -18,18 +19,9 @@ def avoid_transposing_weights(node: Node, target: Target) -> Value | None:
 
 
 def _gemm_as_matmul(node: Node) -> Value | None:
-    (a, b, *c), options = node.operands, options_of(node)
-    alpha, beta = options["alpha"], options["beta"]
-    # As float16 constants, the two factors would be rounded or lost.
-    if options["bTranspose"] or (a.dtype == "float16" and (alpha, beta) != (1, 1)):
-        return None
-    rows = ops.transpose(a, [1, 0]) if options["aTranspose"] else a
-    result = _scaled(rows @ b, alpha)
-    return result + _scaled(c[0], beta) if c else result
-
-
-def _scaled(x: Value, factor: float) -> Value:
-    return x if factor == 1 else x * factor
+    options = options_of(node)
+    would_widen_weights = node.output.dtype == "float16" and options["alpha"] != 1
+    return None if options["bTranspose"] or would_widen_weights else gemm_by_matmul(node)
 
 
 def _matmul_as_gemm(node: Node) -> Value | None:

@@ -2,7 +2,7 @@
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import recurrence
-from webnn_graph.ir.decompositions.layers import laid_along, parameter_axes
+from webnn_graph.ir.decompositions.layers import laid_along, parameter_axes, plus_addend
 from webnn_graph.ir.decompositions.movement import split_by_slices
 from webnn_graph.ir.decompositions.quantization import per_element, quantization_by_arithmetic
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
@@ -29,8 +29,7 @@ def apply_optional_operands_apart(node: Node, target: Target) -> Value | None:
         return None
     x = rebuilt(node, node.inputs[:required])[0]
     if node.op == "webnn.gemm":
-        beta, addend = options_of(node)["beta"], node.operands[2]
-        return x + (addend if beta == 1 else addend * beta)
+        return plus_addend(x, node)
     scale, bias = (*node.inputs[required:], None)[:2]
     axes = parameter_axes(node)
     x = x * laid_along(scale, axes, x.rank) if scale else x

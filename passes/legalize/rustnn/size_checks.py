@@ -47,9 +47,14 @@ def _conditions(graph: Graph, inputs: list[Value]) -> Value:
     def is_measurable(size: Size) -> bool:
         return all(x.size in declared for x in dimensions_of([size]))
 
-    axes = [i for i, size in enumerate(declared) if isinstance(size, Expr) and is_measurable(size)]
+    def computed(size: Size) -> Value:
+        if is_measurable(size):
+            return size_as_vector(size, measure)
+        return ops.take(actual, [declared.index(size)])  # such as `2 * n`, where no axis is `n`
+
+    axes = [i for i, size in enumerate(declared) if isinstance(size, Expr)]
     distinct = list(dict.fromkeys(declared[axis] for axis in axes))
-    sizes = ops.concat([size_as_vector(size, measure) for size in distinct], 0)
+    sizes = ops.concat(list(map(computed, distinct)), 0)
     least, most = zip(*map(_bounds, distinct), strict=True)
     expected = ops.take(sizes, [distinct.index(declared[axis]) for axis in axes])
     conditions = [
