@@ -14,6 +14,7 @@ from webnn_graph.runtime.backends.base import BACKENDS, DEFAULT_BACKEND
 from webnn_graph.runtime.contracts import ShapeContract, Shapes
 from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors, true_descriptors
 from webnn_graph.runtime.executable import Executable
+from webnn_graph.runtime.float64 import check_rounding
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.runtime.padding import PaddingExecutable
 from webnn_graph.runtime.programs import Program
@@ -54,6 +55,8 @@ class MLGraph:
             return built.compute(inputs)
         arrays = self.interface.to_graph(inputs)
         sizes = self.contract.check_inputs({name: x.shape for name, x in arrays.items()})
+        if exact := self.interface.float64_inputs(inputs):
+            check_rounding(exact, arrays, lambda trial: self.executable.compute(trial, sizes))
         outputs = self.executable.compute(arrays, sizes)
         self.contract.check_outputs({name: x.shape for name, x in outputs.items()}, sizes)
         return self.interface.to_model(outputs)

@@ -36,6 +36,13 @@ class Interface:
     def to_graph(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         return {name: self._converted(name, x) for name, x in self.named_inputs(inputs).items()}
 
+    def float64_inputs(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Those of the inputs that the model has in float64, as they were given."""
+        wide = {name for name, dtype in self._original_types.items() if dtype == "float64"}
+        return {
+            name: np.asarray(x) for name, x in self.named_inputs(inputs).items() if name in wide
+        }
+
     def to_model(self, outputs: Mapping[str, Array]) -> dict[str, Array]:
         types = self._original_types
         return {

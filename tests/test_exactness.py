@@ -91,6 +91,7 @@ RUNTIMES = [
     pytest.param(ROUTES["pywebnn"][0], marks=needs_pywebnn),
     pytest.param(ROUTES["chromium"][0], marks=needs_browser),
 ]
+ENTRIES = RUNTIMES[0], RUNTIMES[-1]  # those that take float64 inputs
 
 
 @pytest.mark.filterwarnings("ignore:WebNN has no")
@@ -129,9 +130,32 @@ def test_size_that_float64_rounds_irregularly_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore:WebNN has no")
-def test_float64_input_stays_finite():
-    graph = webnn_graph.convert(parse("(double[2] x) => (y) { y = Softmax(x) }"))
-    assert webnn_graph.run(graph, {"x": f64([LOWEST] * 2)})["y"].tolist() == [0.5, 0.5]
+@pytest.mark.parametrize("route", ENTRIES, ids=["run", "module"])
+@pytest.mark.parametrize(
+    ("body", "harmless", "decisive"),
+    [
+        ("a = Sub(one, x) y = Log(a)", [1, -2 - 1e-12], [0.3, 1 - 1e-12]),
+        ("y = Floor(x)", [3, 3 + 1e-12], [0.3, 3 - 1e-12]),
+        ("a = Round(x) y = Cast<to = 7>(a)", [2.5, 2.5 - 1e-12], [2.5 + 1e-12, 0]),
+    ],
+)
+def test_float64_input_is_refused_where_its_rounding_decides(
+    tmp_path, route, body, harmless, decisive
+):
+    model = parse(f"(double[2] x) => (y) {{ {body} }}", one=f64(1))
+    webnn_graph.convert(model, path := tmp_path / f"model{route.suffix}", target=route.target)
+    inputs = {"x": f64(harmless)}
+    assert_close(route.run(route.load(path), inputs), reference(model, inputs))
+    with pytest.raises(webnn_graph.Error, match="which float32 rounds to"):
+        route.run(route.load(path), {"x": f64(decisive)})
+
+
+@pytest.mark.filterwarnings("ignore:WebNN has no")
+@pytest.mark.parametrize("route", ENTRIES, ids=["run", "module"])
+def test_float64_input_stays_finite(tmp_path, route):
+    model = parse("(double[2] x) => (y) { y = Softmax(x) }")
+    webnn_graph.convert(model, path := tmp_path / f"model{route.suffix}", target=route.target)
+    assert route.run(route.load(path), {"x": f64([LOWEST] * 2)})["y"].tolist() == [0.5, 0.5]
 
 
 def test_shape_in_int32_is_assumed_to_fit():

@@ -86,7 +86,10 @@ def module_text(
         model += f"\nconst ONNX_GRAPHS = {fallbacks};\n"
         scripts.append("fallback.js")
         kinds |= {"Fallback": "FallbackBackend", "onnxGraphs": "ONNX_GRAPHS"}
-    parts = literal({key: Code(x) for key, x in kinds.items()})
+    api = f"apiFor(MODEL, FILES, {literal({key: Code(x) for key, x in kinds.items()})})"
+    if wide := [x.name for x in graph.inputs if graph.original_types.get(x.name) == "float64"]:
+        scripts.append("float64.js")
+        api = f"withFloat64Inputs({api}, MODEL, {literal(wide)})"
     return f"""\
 // Written by webnn-graph from {literal(graph.name)}, for the target {literal(target.name)}.
 //
@@ -97,7 +100,7 @@ const FILES = {files.text(graph) if files else literal(None)};
 
 {model}
 {bundled(*(HERE / "runtime" / name for name in scripts))}
-export const {{ load, run, describe, buildGraph }} = apiFor(MODEL, FILES, {parts});
+export const {{ load, run, describe, buildGraph }} = {api};
 export {{ WeightsFile }};
 """
 
