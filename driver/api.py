@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from webnn_graph.conversion import Conversion, convert_model
 from webnn_graph.frontends.base import FRONTENDS
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, os_errors_as_refusals
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
+from webnn_graph.pipelines.configuration.options import PathLike
+from webnn_graph.sources import by_suffix
 
 if TYPE_CHECKING:
     from webnn_graph.ir.host.noise import Noise
     from webnn_graph.verification.report import Verdict
-from webnn_graph.pipelines.configuration.options import PathLike
-from webnn_graph.sources import os_errors_as_refusals
 
 
 def convert(model: Any, output: PathLike | None = None, **options: Any) -> Graph:
@@ -59,7 +59,7 @@ def verify(
 def load(path: PathLike) -> Graph:
     """Read a `.webnn` file, a JSON graph or an IR dump."""
     with os_errors_as_refusals():
-        return FRONTENDS.named(Path(path).suffix.lower())(Path(path))
+        return by_suffix(FRONTENDS, Path(path))(Path(path))
 
 
 def run(

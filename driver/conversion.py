@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from webnn_graph.emitters.base import EMITTERS, Output
-from webnn_graph.emitters.staging import Staging
 from webnn_graph.frontends.dimensions import default_overrides, given_overrides, sidecar_of
-from webnn_graph.ir.errors import Error, Option, Remedy
+from webnn_graph.ir.errors import Error, Option, Remedy, os_errors_as_refusals
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.memory import without_garbage_collection
-from webnn_graph.neighbours import GRAPH_FILES, MODULES, Neighbours, usual_names
+from webnn_graph.neighbours import GRAPH_FILES, MODULES, Neighbours, usual_names, writing
 from webnn_graph.passes.base import Context, Runner, Settings
 from webnn_graph.pipelines.configuration.loading import load_pipeline
 from webnn_graph.pipelines.configuration.options import Given, Options, PathLike
@@ -24,8 +23,8 @@ from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.pipelines.targets import load_target, within_graph_files
 from webnn_graph.sources import (
     Source,
+    by_suffix,
     open_source,
-    os_errors_as_refusals,
     path_of,
     read_model,
     weight_files,
@@ -65,12 +64,10 @@ def convert_model(
         _check_fallback(job.options, paths)
         targets = list(map(job.target_for, paths)) or [job.target_for(None)]
         compiled = {target: job.compile(*target) for target in dict.fromkeys(targets)}
-        with Staging(job.sources) as files:
-            neighbours = Neighbours(paths, files)
+        with writing(paths, job.sources) as folder:
             for path, target in zip(paths, targets, strict=False):
-                job.emit(compiled[target], path, files, neighbours)
-            neighbours.refuse_harm()
-    return compiled[targets[0]]._replace(files=files.paths)
+                job.emit(compiled[target], path, folder)
+    return compiled[targets[0]]._replace(files=folder.files.paths)
 
 
 class _Job:
@@ -101,7 +98,7 @@ class _Job:
     def target_for(self, path: Path | None) -> tuple[str, bool, bool]:
         """The target's name, and whether the result is for graph files and for a module."""
         suffix = path.suffix.lower() if path else ""
-        default = EMITTERS.named(suffix).default_target if path else "webnn"
+        default = by_suffix(EMITTERS, path).default_target if path else "webnn"
         return str(self.options.target or default), suffix in GRAPH_FILES, suffix in MODULES
 
     def compile(self, target_name: str, for_graph_file: bool, for_module: bool) -> Conversion:
@@ -147,9 +144,7 @@ class _Job:
             dynamic=options.dynamic or graph.is_bound,
         )
 
-    def emit(
-        self, conversion: Conversion, path: Path, files: Staging, neighbours: Neighbours
-    ) -> None:
+    def emit(self, conversion: Conversion, path: Path, folder: Neighbours) -> None:
         if not self.pipeline.is_legalizing and path.suffix.lower() not in TAKES_ANY_STAGE:
             conversion.context.warnings.append(
                 f"{self.pipeline.name} has no legalize pass, so {path} may hold what "
@@ -164,7 +159,7 @@ class _Job:
         options, suffix = self.options, path.suffix.lower()
         names = usual_names(path)
         if not options.inline_weights and suffix not in TAKES_ANY_STAGE:
-            names = neighbours.names_for(path)
+            names = folder.names_for(path)
         if names != usual_names(path) and not options.weights:
             conversion.context.warnings.append(
                 f"{usual_names(path).weights.name} is left to another graph, so the weights of "
@@ -177,7 +172,7 @@ class _Job:
             manifest=Path(options.manifest or names.manifest),
             inline_weights=options.inline_weights,
             target=conversion.context.target,
-            files=files,
+            files=folder.files,
             shard_bytes=round(shard_size * MEGABYTE) if shard_size else None,
             fallback=options.fallback,
         )

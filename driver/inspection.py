@@ -21,11 +21,13 @@ from webnn_graph.passes.check_static import reason_blocked
 from webnn_graph.pipelines.configuration.loading import pipeline_of
 from webnn_graph.pipelines.configuration.options import Given
 from webnn_graph.pipelines.manager import run_pipeline
+from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.pipelines.targets import load_target
 from webnn_graph.sources import Source, open_source
 from webnn_graph.spelling import as_arguments
 
 Report = dict[str, Any]
+Verdicts = dict[str, tuple[str, str | None]]  # the status and its reason, by operator
 BINDING = "bind-dimensions"
 SHAPING = f"{BINDING}, select-outputs, propagate-shapes"
 FOLDING = f"{SHAPING}, fold-constants, eliminate-dead-code"
@@ -51,6 +53,8 @@ def inspect_model(path: Path, options: Given, flags: Iterable[str] = ()) -> Repo
     examples = _example_sizes(unresolved, sources, informed.graph.dimensions if informed else [])
     static = {**options, "dims": {**options.get("dims", {}), **examples}}
     _, problem = _attempt(source, static)
+    folded, _ = _attempt(source, static, FOLDING)
+    verdicts = _verdicts(folded, _only(LOWERING, pipeline)) if folded and problem else {}
     start = ["webnn-graph", "convert-onnx", "--input", str(path), *flags]
     overrides = as_arguments(Option("dims", examples))
     report = {
@@ -60,7 +64,7 @@ def inspect_model(path: Path, options: Given, flags: Iterable[str] = ()) -> Repo
         "inputs": [_port(x.name, x) for x in model.inputs],
         "outputs": [_port(*item) for item in (shaped.graph if shaped else model).outputs.items()],
         "dimensions": [_dimension(x, model, sources) for x in model.dimensions],
-        "operators": list(_operators(model, _attempt(source, static, FOLDING)[0], not problem)),
+        "operators": list(_operators(model, folded, verdicts, not problem)),
         "weights": _weights(model),
         "command": shlex.join([*start, *overrides]),
         "problem": problem,
@@ -76,12 +80,16 @@ def _attempt(
 ) -> tuple[Conversion | None, str | None]:
     """A conversion in memory, by `passes` if there are any; or else why it fails."""
     if passes:
-        pipeline = replace(pipeline_for(options), stages=pipeline_of(passes).stages)
-        options = {**options, "pipeline": pipeline}
+        options = {**options, "pipeline": _only(passes, options["pipeline"])}
     try:
         return convert_model(source, None, options), None
     except Error as error:
         return None, str(error)
+
+
+def _only(passes: str, pipeline: Pipeline) -> Pipeline:
+    """These passes, with the pipeline's plugins and settings."""
+    return replace(pipeline, stages=pipeline_of(passes).stages)
 
 
 def _example_sizes(
@@ -116,9 +124,10 @@ def _dimension(
     }
 
 
-def _operators(model: Graph, folded: Conversion | None, converts: bool) -> Iterator[Report]:
+def _operators(
+    model: Graph, folded: Conversion | None, verdicts: Verdicts, converts: bool
+) -> Iterator[Report]:
     remaining = {node.op for node in folded.graph.walk()} if folded else None
-    verdicts = {} if converts or not folded else _verdicts(folded.graph, folded.context)
     for node in model.walk():  # such as those in a branch that could not be tried
         has_rule = node.op in RULES or node.op in HOST_RULES
         is_known = has_rule or not is_onnx(node) or has_function_body(node, model.opsets)
@@ -132,27 +141,30 @@ def _operators(model: Graph, folded: Conversion | None, converts: bool) -> Itera
         yield {"name": name, "count": count, "status": status, "reason": reason}
 
 
-def _verdicts(graph: Graph, context: Context) -> dict[str, tuple[str, str | None]]:
+def _verdicts(folded: Conversion, lowering: Pipeline) -> Verdicts:
     """A conversion stops at its first refusal, so each node is tried alone."""
-    verdicts: dict[str, tuple[str, str | None]] = {}
+    graph, context = folded.graph, folded.context
+    verdicts: Verdicts = {}
     for node in graph:
         if verdicts.get(node.op, ("", None))[0] == "unsupported":
             continue
         is_typed = all(x.type for x in (*node.operands, *node.outputs) if x.users)
-        reason = _refusal(node, graph, context) if is_typed else reason_blocked(node, graph)
+        reason = (
+            _refusal(node, graph, lowering, context) if is_typed else reason_blocked(node, graph)
+        )
         if reason or is_typed:
             verdicts[node.op] = ("unsupported", str(reason)) if reason else ("supported", None)
     return verdicts
 
 
-def _refusal(node: Node, graph: Graph, context: Context) -> Error | None:
+def _refusal(node: Node, graph: Graph, lowering: Pipeline, context: Context) -> Error | None:
     if node.subgraphs or any(
         x.dtype == "sequence" for x in (*node.operands, *node.outputs) if x.type
     ):
         return None  # these cannot stand alone; having types, they have a translation
     alone = graph.extract(node.operands, [x for x in node.outputs if x.users])
     try:
-        run_pipeline(pipeline_of(LOWERING), alone, context)
+        run_pipeline(lowering, alone, context)
     except Error as error:
         return error
     return None

@@ -5,7 +5,7 @@ import filecmp
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -30,11 +30,14 @@ MODULE_URL = re.compile(r'(?:weights: |manifest: |URL\()"([^"]+)"')
 
 
 class Names(NamedTuple):
+    """The files that hold a graph's weights."""
+
     weights: Path
     manifest: Path
 
 
 def usual_names(graph: Path) -> Names:
+    """Where readers look for a graph's weights."""
     return Names(graph.with_suffix(".weights"), graph.with_suffix(".manifest.json"))
 
 
@@ -50,7 +53,7 @@ class Neighbours:
     """The graphs beside `outputs`, which are about to be written through `files`."""
 
     def __init__(self, outputs: Collection[Path], files: Staging) -> None:
-        self._outputs, self._files = outputs, files
+        self._outputs, self.files = outputs, files
         for path in outputs:
             files.take_turn(path)  # so that what is found stays true until the files are in place
 
@@ -61,7 +64,7 @@ class Neighbours:
         wanted = {*usual, shard_path(usual.weights, 0)}
         is_taken = any(self._affected_by(wanted))
         if graph.suffix.lower() not in GRAPH_FILES:
-            return other if is_taken or wanted.intersection(self._files.paths) else usual
+            return other if is_taken or wanted.intersection(self.files.paths) else usual
         # rustnn tries one name before the usual one, but it does for every graph of this stem.
         other = other._replace(weights=graph.with_suffix(SAFETENSORS))
         if not other.weights.exists() and any(self._affected_by(other)):
@@ -70,9 +73,9 @@ class Neighbours:
 
     def refuse_harm(self) -> None:
         """Call it when all is written. A graph's weights may be replaced only by the same."""
-        for neighbour in self._affected_by(self._files.paths):
+        for neighbour in self._affected_by(self.files.paths):
             if not self._keeps_its_weights(neighbour):
-                path = next(x for x in self._files.paths if x.resolve() in neighbour.guarded)
+                path = next(x for x in self.files.paths if x.resolve() in neighbour.guarded)
                 raise Error(
                     f"Writing {path} would give {neighbour.path} other weights than its own. "
                     f"Give the output another name or folder, or remove {neighbour.path.name}."
@@ -81,7 +84,7 @@ class Neighbours:
     def _keeps_its_weights(self, neighbour: Neighbour) -> bool:
         from webnn_graph.frontends.webnn.weight_files import WeightsFile, read_manifest
 
-        drafts = {x.resolve(): self._files.draft(x) for x in self._files.paths}
+        drafts = {x.resolve(): self.files.draft(x) for x in self.files.paths}
         names, touched = neighbour.names, neighbour.guarded.intersection(drafts)
         if all(x.exists() and filecmp.cmp(x, drafts[x], shallow=False) for x in touched):
             return True
@@ -106,6 +109,15 @@ class Neighbours:
                     neighbour = _module(path) if suffix in MODULES else _graph_file(path, written)
                 if neighbour and neighbour.guarded & written:
                     yield neighbour
+
+
+@contextmanager
+def writing(outputs: Collection[Path], sources: Iterable[Path]) -> Iterator[Neighbours]:
+    """Write through its `files`, which appear unless they would harm a source or another graph."""
+    with Staging(sources) as files:
+        neighbours = Neighbours(outputs, files)
+        yield neighbours
+        neighbours.refuse_harm()
 
 
 def _module(path: Path) -> Neighbour | None:

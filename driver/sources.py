@@ -1,19 +1,20 @@
 """Reads a model, in whichever form it is given."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from webnn_graph.frontends.base import FRONTENDS
 from webnn_graph.hub import local_path
 from webnn_graph.ir.errors import Error, describe_crash
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.onnx.protobuf.importing import import_model
+from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.tensors import FileTensor
 from webnn_graph.ir.verifier import verify_port_names
 from webnn_graph.pipelines.pipeline import Pipeline
+
+T = TypeVar("T")
 
 
 class Source(NamedTuple):
@@ -70,13 +71,15 @@ def weight_files(graph: Graph) -> frozenset[Path]:
     return frozenset(x.path for x in graph.tensors() if isinstance(x, FileTensor))
 
 
-@contextmanager
-def os_errors_as_refusals() -> Iterator[None]:
-    """Turn the block's failures to read or write a file into an `Error` that names it."""
+def by_suffix(registry: Registry[T], path: Path) -> T:
+    """The frontend or the emitter for a file."""
     try:
-        yield
-    except OSError as error:
-        raise Error(f"{error.filename}: {error.strerror}" if error.filename else error) from error
+        return registry.named(path.suffix.lower())
+    except Error as error:
+        if path.is_dir():
+            raise Error(f"{path} is a folder. Name a file.") from None
+        error.add_context(path)
+        raise
 
 
 def _is_onnx(path: Path) -> bool:

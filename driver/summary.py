@@ -15,7 +15,7 @@ MAX_ROWS = 12
 def summarize(conversion: Conversion) -> str:
     """The sections that `convert-onnx` prints."""
     graph, context = conversion.graph, conversion.context
-    is_onnx = any(path.suffix == ".onnx" for path in conversion.files)
+    is_onnx = any(x.suffix == ".onnx" and not x.match("*.fallback.onnx") for x in conversion.files)
     checks = "though an ONNX file checks nothing" if is_onnx else "and checked at run time"
     constraints = constraints_among(graph.true_dimensions)
     nodes = sum(map(len, graph.parts()))

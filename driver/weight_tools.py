@@ -27,7 +27,7 @@ from webnn_graph.ir.errors import Error, InvalidGraph, require
 from webnn_graph.ir.formats.document import BytesInit, Document, WeightsInit
 from webnn_graph.ir.formats.weight_files import WGWT_HEADER, Entry
 from webnn_graph.ir.tensors import FileTensor, Tensor
-from webnn_graph.neighbours import Neighbours
+from webnn_graph.neighbours import writing
 
 MAX_GAP = 1 << 20  # bytes between two tensors
 # What would make a name a path, and a % that would read as an escape.
@@ -40,6 +40,7 @@ class _Meta(TypedDict):
 
 
 def create_manifest(folder: Path, output: Path) -> None:
+    """Lay out the NAME.bin files of a folder, by the NAME.meta.json beside each."""
     require(folder.is_dir(), f"{folder} is not a folder.")
     metas = {path: path.with_suffix(".meta.json") for path in sorted(folder.glob("*.bin"))}
     tensors = {}
@@ -84,6 +85,7 @@ def pack_weights(manifest: Path, folder: Path, output: Path) -> None:
 
 
 def unpack_weights(weights: Path, manifest: Path, folder: Path) -> None:
+    """Write each tensor of a weights file to NAME.bin in `folder`."""
     listed = read_manifest(manifest)
     stored = WeightsFile(weights, listed["tensors"])
     stored.check({manifest: listed.get("digest")})
@@ -102,23 +104,23 @@ def extract_weights(graph: Path, folder: Path, weights: Path, manifest: Path, ou
             constant["init"] = WeightsInit(kind="weights", ref=name)
         elif constant["init"]["kind"] == "weights" and constant["init"]["ref"] in tensors:
             raise source.error(("consts", name), "its key is the name of an inline constant")
-    with Staging([graph, *old.files]) as files:
-        neighbours = Neighbours([output], files)
+    with writing([output], [graph, *old.files]) as neighbours:
+        files = neighbours.files
         _write_each(tensors, folder / "tensors", files)
         stored = write_tensors(tensors, weights, files, alignment=1)
         write_manifest(stored.entries, manifest, files, digest=stored.digest)
         document["notes"].update(file_notes(output, weights, manifest, stored.digest))
         write_document(document, output, files)
-        neighbours.refuse_harm()
 
 
 def inline_weights(graph: Path, weights: Path | None, manifest: Path | None, output: Path) -> None:
+    """Write a graph with the bytes of its weights in place of the references to them."""
     document, source = read_document(graph)
     stored = Weights(graph, document["notes"], weights, manifest)
     for name, tensor in _take_tensors(document, source, stored, ("weights",)).items():
         document["consts"][name]["init"] = BytesInit(kind="inlineBytes", bytes=tensor)
-    with Staging([graph, *stored.files]) as files:
-        write_document(document, output, files)
+    with writing([output], [graph, *stored.files]) as neighbours:
+        write_document(document, output, neighbours.files)
 
 
 def _take_tensors(

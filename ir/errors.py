@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 
@@ -82,6 +83,15 @@ def require(condition: object, message: str) -> None:
     """Refuse the graph as invalid unless `condition` holds."""
     if not condition:
         raise InvalidGraph(message)
+
+
+@contextmanager
+def os_errors_as_refusals() -> Iterator[None]:
+    """Turn the block's failures to read or write a file into an `Error` that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"{error.filename}: {error.strerror}" if error.filename else error) from error
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from webnn_graph.cli.base import COMMANDS
-from webnn_graph.ir.errors import Error
+from webnn_graph.ir.errors import Error, os_errors_as_refusals
 from webnn_graph.spelling import naming_flags
 
 DEBUG_HELP = "verify the IR after each pass, time the passes, and show tracebacks"
@@ -55,9 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     try:
-        with naming_flags():
+        with naming_flags(), os_errors_as_refusals():
             arguments.run(arguments)
-    except (Error, OSError) as error:
+    except Error as error:
         if arguments.debug:
             raise
         print(f"error: {error}", file=sys.stderr)

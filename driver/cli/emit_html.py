@@ -14,14 +14,16 @@ from webnn_graph.cli.base import argument, command
 )
 def emit_html(arguments: Namespace) -> None:
     """Print an offline page that draws a graph."""
-    from webnn_graph.emitters.staging import Staging
     from webnn_graph.emitters.viewer import graph_page
     from webnn_graph.frontends.base import FRONTENDS
+    from webnn_graph.neighbours import writing
+    from webnn_graph.sources import weight_files
 
     path = arguments.graph
-    page = graph_page(FRONTENDS.get(path.suffix.lower(), FRONTENDS[".webnn"])(path), path.name)
+    graph = FRONTENDS.get(path.suffix.lower(), FRONTENDS[".webnn"])(path)
+    page = graph_page(graph, path.name)
     if arguments.output:
-        with Staging([path]) as files:
-            files.write_text(arguments.output, page)
+        with writing([arguments.output], [path, *weight_files(graph)]) as folder:
+            folder.files.write_text(arguments.output, page)
     else:
         sys.stdout.buffer.write(page.encode())

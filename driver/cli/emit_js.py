@@ -27,33 +27,32 @@ def emit_js(arguments: Namespace) -> None:
     from webnn_graph.emitters.javascript.existing_weights import ExistingWeights
     from webnn_graph.emitters.javascript.files import Files
     from webnn_graph.emitters.javascript.module import model_text, module_text
-    from webnn_graph.emitters.staging import Staging
     from webnn_graph.frontends.webnn.building import build_graph
     from webnn_graph.frontends.webnn.documents import read_document
     from webnn_graph.frontends.webnn.weights import Weights
-    from webnn_graph.neighbours import Neighbours, usual_names
+    from webnn_graph.neighbours import MODULES, usual_names, writing
     from webnn_graph.passes.base import Context
     from webnn_graph.pipelines.configuration.loading import pipeline_of
+    from webnn_graph.pipelines.debugging.observers import Timings
     from webnn_graph.pipelines.manager import run_pipeline
     from webnn_graph.pipelines.targets import load_target
 
     path, output = arguments.graph, arguments.output
-    if output and output.suffix not in (".js", ".mjs"):
+    if output and output.suffix.lower() not in MODULES:
         raise Error(f"--output must end in .js or .mjs, but is {output}.")
     pipeline = pipeline_of("pad-dimensions, legalize", arguments.plugin)
     target = load_target(arguments.target)
     document, source = read_document(path)
     weights = Weights(path, document["notes"], arguments.weights, arguments.manifest)
     graph = build_graph(document, source, weights)
-    run_pipeline(pipeline, graph, Context(target=target, is_for_module=True))
+    context = Context(target=target, is_for_module=True)
+    run_pipeline(pipeline, graph, context, [Timings()] if arguments.debug else [], arguments.debug)
     if output:
         # Named so that the module can lie beside the graph and the graph's own weights.
         own = Path(f"{output}.weights"), Path(f"{output}.manifest.json")
-        with Staging(filter(None, [path, weights.path, weights.manifest])) as files:
-            neighbours = Neighbours([output], files)
-            emit_module(graph, Output(output, *own, False, target, files))
-            neighbours.refuse_harm()
-        print(f"wrote {', '.join(map(str, files.paths))}", file=sys.stderr)
+        with writing([output], [path, *weights.files]) as folder:
+            emit_module(graph, Output(output, *own, False, target, folder.files))
+        print(f"wrote {', '.join(map(str, folder.files.paths))}", file=sys.stderr)
         return
     model = model_text(graph, target, ExistingWeights(weights.entries, weights.absent))
     usual = usual_names(path)

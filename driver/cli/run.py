@@ -20,13 +20,13 @@ from webnn_graph.cli.base import argument, command
 def run_graph(arguments: Namespace) -> None:
     """Run a graph on the arrays of an .npz file, and list its outputs."""
     from webnn_graph.api import load
-    from webnn_graph.emitters.staging import Staging
     from webnn_graph.frontends.webnn import read_graph
-    from webnn_graph.ir.tensors import FileTensor
     from webnn_graph.ir.types import TensorType
+    from webnn_graph.neighbours import writing
     from webnn_graph.pipelines.debugging.terminal import printable
     from webnn_graph.runtime import run
     from webnn_graph.runtime.arrays import read_arrays, write_arrays
+    from webnn_graph.sources import weight_files
 
     path, weights, manifest = arguments.graph, arguments.weights, arguments.manifest
     graph = read_graph(path, weights, manifest) if weights or manifest else load(path)
@@ -35,8 +35,10 @@ def run_graph(arguments: Namespace) -> None:
     for name, array in outputs.items():
         print(f"{printable(name)}: {TensorType(array.dtype.name, array.shape)}")
     if arguments.outputs:
-        stored = [x.path for x in graph.tensors() if isinstance(x, FileTensor)]
-        sources = filter(None, [path, weights, manifest, arguments.inputs, *stored])
-        with Staging(sources) as files, files.open(arguments.outputs) as file:
+        sources = filter(None, [path, weights, manifest, arguments.inputs, *weight_files(graph)])
+        with (
+            writing([arguments.outputs], sources) as folder,
+            folder.files.open(arguments.outputs) as file,
+        ):
             write_arrays(file, outputs)
         print(f"Wrote {arguments.outputs}", file=sys.stderr)

@@ -26,7 +26,7 @@ def default_tolerance(graph: Graph) -> float:
     """float16 rounds coarsely, and quantizing turns the least difference into a whole step."""
     is_coarse = any(
         node.op == "webnn.quantizeLinear" or any(x.dtype == "float16" for x in node.operands)
-        for node in (*graph, graph.end)
+        for node in (*graph.walk(), graph.end)
     )
     return COARSE_TOLERANCE if is_coarse else TOLERANCE
 

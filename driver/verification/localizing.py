@@ -13,8 +13,8 @@ from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
 from webnn_graph.passes.base import Context
-from webnn_graph.passes.split_stages import SplitStages
-from webnn_graph.pipelines.manager import Observer
+from webnn_graph.pipelines.configuration.loading import pipeline_of
+from webnn_graph.pipelines.manager import Observer, run_pipeline
 from webnn_graph.pipelines.pipeline import Step
 from webnn_graph.runtime.interface import Interface
 from webnn_graph.runtime.sessions import GraphSession
@@ -77,8 +77,7 @@ class Search(NamedTuple):
                 if graph.opsets:
                     return True  # nothing runs host steps beside ONNX's types
                 graph = graph.clone()
-                for part in graph.parts():
-                    SplitStages().run(part, Context())
+                run_pipeline(pipeline_of("split-stages"), graph, Context())
 
             def run(inputs: Arrays) -> dict[str, Array]:
                 if graph.opsets:  # it still has ONNX operators, perhaps a plugin's

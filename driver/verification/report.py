@@ -12,9 +12,9 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from webnn_graph.conversion import Conversion, pipeline_for
-from webnn_graph.emitters.staging import Staging
-from webnn_graph.ir.errors import Error, Option, Remedy
+from webnn_graph.ir.errors import Error, Option, Remedy, os_errors_as_refusals
 from webnn_graph.ir.graph import Graph
+from webnn_graph.neighbours import MODULES, writing
 from webnn_graph.passes.compression.accuracy import Deviation
 from webnn_graph.pipelines.configuration.options import Given, PathLike
 from webnn_graph.pipelines.debugging.terminal import printable
@@ -22,12 +22,12 @@ from webnn_graph.pipelines.pipeline import Pipeline
 from webnn_graph.pipelines.targets import FILE_QUIRK, load_target
 from webnn_graph.runtime.arrays import read_arrays
 from webnn_graph.runtime.browser import Browser
-from webnn_graph.sources import open_source, os_errors_as_refusals, path_of
+from webnn_graph.sources import open_source, path_of
 from webnn_graph.verification.checking import Check, Checker
 from webnn_graph.verification.localizing import Search
 from webnn_graph.verification.lossy import Loss, LossyGraph, without_loss
 from webnn_graph.verification.oracle import Arrays, Oracle
-from webnn_graph.verification.trial import MODULES, Trial
+from webnn_graph.verification.trial import Trial
 
 MAX_PROBLEMS_SHOWN = 5
 
@@ -148,8 +148,8 @@ class Verification:
 
         path = Path(self.reproducer)
         read = [trial.source.path, path_of(self.inputs), *trial.source.files]
-        with Staging([*filter(None, read), *checker.converted.conversion.files]) as files:
-            write_reproducer(search, culprit, path, files)
+        with writing([path], [*filter(None, read), *checker.converted.conversion.files]) as folder:
+            write_reproducer(search, culprit, path, folder.files)
         yield f"Wrote {path}; verify it with {Option('inputs', str(inputs_path(path)))}"
 
     def _show(self, lines: Iterable[str]) -> None:

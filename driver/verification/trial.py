@@ -28,7 +28,6 @@ from webnn_graph.verification.noise import SEED
 from webnn_graph.verification.oracle import Arrays, Oracle, Original
 
 Runner = Callable[[Arrays], dict[str, Array]]
-MODULES = (".js", ".mjs")
 
 
 class Converted(NamedTuple):

@@ -67,6 +67,8 @@ class Dumps(Observer):
         self.spill.close()
 
     def _clear(self) -> None:
+        if self.folder.is_file():
+            raise Error(f"{self.folder} is a file.", Remedy("Name a folder with {}.", "dump_ir"))
         self.folder.mkdir(parents=True, exist_ok=True)
         stale = [path for path in self.folder.iterdir() if DUMP_NAME.fullmatch(path.name)]
         stale += [self.folder / SIDE_FILE]

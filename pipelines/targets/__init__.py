@@ -100,5 +100,7 @@ def _quirks(listed: Entry, inherited: list[str]) -> list[str]:
 def _saved_limits(path: Path) -> tables.Table:
     try:
         return tables.from_browser(json.loads(path.read_bytes()))
-    except (Error, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{path} is not valid JSON: {error}") from None
+    except Error as error:
         raise Error(f"{path}: {error}") from None

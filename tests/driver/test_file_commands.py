@@ -8,6 +8,7 @@ import pytest
 
 import webnn_graph
 from support.graph_files import SAMPLE, write_text
+from support.models import parse
 from webnn_graph.cli import main
 
 EXTRACT = "extract-weights --output-dir d --weights w.bin --manifest m.json --output-graph out.json"
@@ -168,3 +169,27 @@ def test_no_output_overwrites_an_input(cli, line):
     before = {x: x.read_bytes() for x in Path().rglob("*") if x.is_file()}
     assert "would be overwritten" in cli(line, status=1).err
     assert {x: x.read_bytes() for x in Path().rglob("*") if x.is_file()} == before
+
+
+@pytest.mark.parametrize("victim", ["m.weights", "m.manifest.json"])
+@pytest.mark.parametrize("line", ["run m.webnn --outputs", "emit-html m.webnn --output"])
+def test_no_output_replaces_the_weights_of_a_graph(cli, line, victim):
+    webnn_graph.convert(parse("() => (y) { y = Identity(w) }", w=np.arange(99)), "m.webnn")
+    before = Path(victim).read_bytes()
+    assert victim in cli(f"{line} {victim}", 1).err
+    assert Path(victim).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("inspect no.onnx", "no.onnx: No such file"),
+        ("emit-html no.onnx", "no.onnx: No such file"),
+        ("run .", ". is a folder"),
+        ("run notes.txt", "notes.txt: Unknown input suffix"),
+        ("opt sample.webnn --output .", ". is a folder"),
+        ("opt sample.webnn --dump-ir sample.webnn", "sample.webnn is a file"),
+    ],
+)
+def test_a_wrong_path_is_named(cli, line, message):
+    assert message in cli(line, 1).err

@@ -85,6 +85,14 @@ def test_a_size_that_crashes_onnx_runtime_is_skipped():
     assert all(check.comparisons for check in others)
 
 
+def test_float16_in_a_stage_counts_for_the_tolerance(capsys, tmp_path):
+    text = """(float[6] x) => (y, at) {
+        half = Cast<to = 10>(x)  bent = Tanh(half)  y = Cast<to = 1>(bent)  at = NonZero(x) }"""
+    onnx.save(parse(text), tmp_path / "m.onnx")
+    assert main(["verify", str(tmp_path / "m.onnx"), "--stages", "--target", "webnn"]) == 0
+    assert "(tolerance 0.02)" in capsys.readouterr().out
+
+
 def test_an_unsorted_top_k_is_no_alarm():
     model = parse(
         "(float[3, 40] x) => (y, i) { v, i = TopK<sorted = 0>(x, k)  y = Neg(v) }", k=[30]

@@ -50,6 +50,16 @@ def test_every_refused_operator_is_listed(cli):
     assert "is refused" in cli("inspect model.onnx").out
 
 
+def test_an_override_counts_when_another_node_is_refused(cli, write):
+    text = "(float[2, 2] x) => (y, z) { y = local.Mine(x)  z = local.Unknown(x) }"
+    onnx.save(parse(text), "model.onnx")
+    plugin = """
+        from webnn_graph.extend import rule
+        rule("Mine", domain="local", override=True)(lambda x: x + x)"""
+    report = json.loads(cli(f"inspect model.onnx --json --plugin {write('p.py', plugin)}").out)
+    assert [x["status"] for x in report["operators"]] == ["supported", "unsupported"]
+
+
 def test_names_stay_text(cli):
     model = parse("(float[n] x) => (y) { y = Relu(x) }")
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "[bold]\x1b[2J $(x)\nEND"
