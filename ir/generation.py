@@ -1,22 +1,21 @@
 """Recognizes a language model by its ports, so that a runtime can generate text with no glue."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
+from webnn_graph.ir.positions import TextPorts, context_length
 from webnn_graph.ir.sizes import Dimension, Expr, Size, at_least, maximum, simplify
 from webnn_graph.ir.types import TensorType, is_float
+from webnn_graph.ir.walks import upstream
 
 LAST_LOGITS = "logits of the last position"
 HEAD_DEPTH = 6  # the most operators that a head is searched for
 FLAT_HEAD_DEPTH = 20  # an integer kernel with its scales has 15
-KEEPING_INDICES = {
-    f"webnn.{x}" for x in ("cast", "expand", "identity", "reshape", "slice", "transpose", "where")
-}
 
 
 class CachePorts(NamedTuple):
@@ -41,7 +40,7 @@ class LanguageModel(NamedTuple):
     total: str | None = None  # the dimension that is the mask's length, if it has its own
     # What has a fixed size and is handed from run to run, as in a recurrent layer. It starts as 0.
     states: Sequence[tuple[str, str]] = ()
-    context: int | None = None  # the most tokens, where a table has a row for each position
+    context: int | None = None  # the most tokens, such as the rows of a table of positions
 
 
 def language_model(graph: Graph) -> LanguageModel | None:
@@ -79,25 +78,10 @@ def language_model(graph: Graph) -> LanguageModel | None:
         return None
     mask = next((name for name in ending_in(total) if len(inputs[name].shape) < 3), None)
     widest = max(logits, key=lambda name: int(outputs[name].shape[-1]))
+    chunk = _dimension_name(new)
+    context = context_length(graph, TextPorts(tokens[0], mask, positions, past_name, chunk))
     ports = tokens[0], mask, positions, widest, caches
-    rows = (n for x in graph.inputs if x.name in positions for n in _table_lengths(x))
-    return LanguageModel(
-        *ports,
-        past_name,
-        _dimension_name(new),
-        states=list(states.items()),
-        context=min(rows, default=None),
-    )
-
-
-def _table_lengths(indices: Value) -> Iterator[int]:
-    """Of the tables that `indices` look up. Past a table's end, gather clamps and does not fail."""
-    for node in indices.users:
-        if node.op == "webnn.gather" and node.operands[1] is indices:
-            if isinstance(length := node.operands[0].shape[node.attrs.get("axis", 0)], int):
-                yield length
-        elif node.op in KEEPING_INDICES and node.outputs[0].dtype.endswith(("int32", "int64")):
-            yield from _table_lengths(node.outputs[0])
+    return LanguageModel(*ports, past_name, chunk, states=list(states.items()), context=context)
 
 
 def _states(inputs: dict[str, TensorType], outputs: dict[str, TensorType]) -> dict[str, str]:
@@ -146,8 +130,14 @@ def _merged_decoder(graph: Graph) -> LanguageModel | None:
         node.operands[0].name,
         fixed if len(fixed) == len(needed) == len(made) else [],
         _dimension_name(inputs[model.mask].shape[-1]) if model.mask else None,
-        context=model.context,
+        context=model.context or _own_bound(later, graph, model.past),
     )
+
+
+def _own_bound(branch: Graph, graph: Graph, past: str) -> int | None:
+    """The most tokens that a branch reads one by one, if its bound is below the graph's."""
+    inner, outer = ({x.name: x.max for x in y.dimensions} for y in (branch, graph))
+    return inner[past] + 1 if inner[past] < outer.get(past, 0) else None
 
 
 def _is_passed_by(output: Value) -> bool:
@@ -183,20 +173,10 @@ def _caches(
     caches: dict[str, CachePorts] = {}
     for name, output in graph.outputs.items():
         candidates = shorter_inputs(outputs[name])
-        sources = _upstream(output) if candidates else ()
+        sources = upstream(output) if candidates else ()
         if past := next((x for x in sources if x in candidates), None):
             caches.setdefault(past.name, CachePorts(past.name, name, candidates[past]))
     return list(caches.values())
-
-
-def _upstream(value: Value) -> Iterator[Value]:
-    """The values whose elements `value` is computed from, the nearest first."""
-    found, seen = [value], {value}
-    for value in found:
-        yield value
-        if value.producer and value.producer.op != "core.shape":
-            found += (x for x in dict.fromkeys(value.producer.operands) if x not in seen)
-            seen.update(value.producer.operands)
 
 
 def _dimension_name(size: Size) -> str | None:

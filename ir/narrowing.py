@@ -1,7 +1,7 @@
 """When int32 can stand in for wider integers, and no result changes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from webnn_graph.ir.operator import Trait, has_trait, having, named, options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.ranges import Range, Ranges, data_operands, hull
 from webnn_graph.ir.types import fits, is_float, value_range
+from webnn_graph.ir.walks import reachable
 
 WIDE_TYPES = ("int64", "uint64", "uint32")
 LEAST_USEFUL_BOUND = 1 << 10  # an input that must be smaller would hardly ever be taken
@@ -59,15 +60,15 @@ def _within(x: Value, bound: int) -> Range:
     return max(-bound, value_range(x.dtype)[0]), min(bound, 2**31 - 1)
 
 
-def _sources(value: Value) -> set[Value]:
+def _sources(value: Value) -> Iterator[Value]:
     """The values whose elements go into those of `value`."""
-    found, pending = {value}, [value]
-    while pending:
-        node = pending.pop().producer
-        if node and not has_trait(node, Trait.PREDICATE | Trait.POSITION):
-            pending += set(data_operands(node)) - found
-            found.update(data_operands(node))
-    return found
+
+    def operands(x: Value) -> list[Value]:
+        if not x.producer or has_trait(x.producer, Trait.PREDICATE | Trait.POSITION):
+            return []
+        return data_operands(x.producer)
+
+    return reachable(value, operands)
 
 
 class _DefinedRanges(Ranges):

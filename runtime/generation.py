@@ -1,5 +1,6 @@
 """Generates text with a language model, whose caches, masks and positions it looks after."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from threading import Event
 from typing import Any
@@ -10,13 +11,12 @@ from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
 from webnn_graph.ir.generation import at_last_position, language_model
 from webnn_graph.ir.graph import Graph
+from webnn_graph.ir.positions import CHUNK
 from webnn_graph.ir.sizes import Size, evaluate, simplify
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.backends.base import DEFAULT_BACKEND
 from webnn_graph.runtime.compiled import MLGraph
 from webnn_graph.runtime.errors import ContractError
-
-CHUNK = 256  # tokens of a prompt in one run
 
 
 class TextGenerator:
@@ -62,17 +62,16 @@ class TextGenerator:
         text = list(map(int, tokens))
         if not text:
             raise Error("The prompt has no tokens. Give at least one.")
-        context = self._model.context
-        if context and len(text) > context:
+        context = self._model.context or math.inf
+        if len(text) > context:
             raise Error(f"The prompt has {len(text)} tokens. Give at most {context}.")
+        end = min(math.inf if max_tokens is None else len(text) + max_tokens, context + 1)
         prompt_length, done = len(text), 0 if inputs else self._common_length(text[:-1])
         if self._model.states and done < len(self._read):
             done = 0  # a state cannot be taken back
         caches, self._read = self._caches if done else {}, []
         try:
-            while max_tokens is None or len(text) - prompt_length < max_tokens:
-                if (signal and signal.is_set()) or (context and len(text) > context):
-                    return
+            while len(text) < end and not (signal and signal.is_set()):
                 new = text[done : done + self._count(done, len(text))]
                 try:
                     outputs = self._graph.compute(self._feed(new, done, caches, inputs or {}))

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from webnn_graph.ir.errors import Error, Remedy
+from webnn_graph.ir.evaluation import constant_at, substituted
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Constraint, Expr, dimensions_of
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime import errors
-from webnn_graph.runtime.backends.evaluators import constant_at, substituted
 from webnn_graph.runtime.executable import Arrays, Executable, Sizes
 
 Compile = Callable[[Graph], Callable[[Arrays], dict[str, Array]]]

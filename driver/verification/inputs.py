@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from webnn_graph.ir.graph import Graph, Value
+from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.operator import Trait, has_trait
 from webnn_graph.ir.ports import model_name
-from webnn_graph.ir.sizes import Size, dimensions_of, evaluate
+from webnn_graph.ir.sizes import dimensions_of, evaluate
 from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type, value_range
+from webnn_graph.ir.walks import reachable
+from webnn_graph.ir.webnn.indexing import indexed_sizes
 
 SMALL_INTEGERS = 1, 4  # for those that index nothing, and may be lengths or divisors
 
@@ -54,24 +57,24 @@ def _mask(shape: list[int], pads: bool) -> Array:
 
 def _index_limit(source: Value, sizes: Mapping[str, int]) -> int | None:
     """The least extent that `source`, or an integer made from it, is an index into."""
-    extents: list[Size] = []
-    seen, pending = {source}, [source]
-    while pending:
-        value = pending.pop()
-        for node in value.users:
-            if node.op.startswith(("webnn.gather", "webnn.scatter")) and node.inputs[1] is value:
-                indexed = node.operands[0].shape
-                if node.op.endswith("ND"):
-                    extents += indexed[: int(value.shape[-1])]
-                else:
-                    extents.append(indexed[node.attrs.get("axis", 0)])
-                continue
-            made = {x for x in node.outputs if x.dtype in ("int32", "uint32", "int64")}
-            if node.is_host_step and node.subgraphs:
-                name = node.attrs["names"][node.inputs.index(value)]
-                made |= {x for body in node.subgraphs for x in body.inputs if x.name == name}
-            made -= seen
-            seen |= made
-            pending += made
+    lookups = (
+        node for x in reachable(source, _integers_from) for node in x.users if _indexes(x, node)
+    )
+    extents = (size for node in lookups for size in indexed_sizes(node))
     known = (x for x in extents if all(d.name in sizes for d in dimensions_of([x])))
     return min((evaluate(extent, sizes) for extent in known), default=None)
+
+
+def _indexes(value: Value, node: Node) -> bool:
+    return has_trait(node, Trait.INDEXING) and node.inputs[1] is value
+
+
+def _integers_from(value: Value) -> Iterator[Value]:
+    """The integers that are computed from `value`, and the inputs of stages that are given it."""
+    for node in value.users:
+        if _indexes(value, node):
+            continue
+        yield from (x for x in node.outputs if x.dtype in ("int32", "uint32", "int64"))
+        if node.is_host_step and node.subgraphs:
+            name = node.attrs["names"][node.inputs.index(value)]
+            yield from (x for body in node.subgraphs for x in body.inputs if x.name == name)

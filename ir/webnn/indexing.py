@@ -5,13 +5,26 @@ from typing import Any
 import numpy as np
 
 from webnn_graph.ir.errors import require
-from webnn_graph.ir.graph import Value
+from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import COPYING, Trait, operator
 from webnn_graph.ir.sizes import Undecided
 from webnn_graph.ir.types import Array, Shape, TensorType, with_size
 from webnn_graph.ir.webnn.checks import check_axes, check_rank, check_shape, common_type
 
 INDEXING = Trait.INDEXING | COPYING
+
+
+def indexed_axes(node: Node) -> range:
+    """The axes of its input that a gather or a scatter picks from."""
+    if node.op.endswith("ND"):
+        return range(int(node.operands[1].shape[-1]))
+    axis = node.attrs.get("axis", 0)
+    return range(axis, axis + 1)
+
+
+def indexed_sizes(node: Node) -> Shape:
+    """The sizes of those axes."""
+    return tuple(node.operands[0].shape[axis] for axis in indexed_axes(node))
 
 
 def _check_indices(indices: Value) -> None:

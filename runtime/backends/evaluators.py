@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.evaluation import constant_at, results_at
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import OPERATORS, Operator
-from webnn_graph.ir.sizes import Expr, evaluate
-from webnn_graph.ir.sizes.ratio import Ratio
-from webnn_graph.ir.tensors import Tensor
-from webnn_graph.ir.types import Array, TensorType, numpy_type
+from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.runtime.backends.base import register_backend
 from webnn_graph.runtime.errors import BackendError
 from webnn_graph.runtime.executable import Arrays, Executable, Sizes
@@ -61,28 +59,7 @@ def _step(node: Node) -> Step:
 
 
 def _evaluate(step: Step, operands: list[Array | None], sizes: Sizes) -> list[Array]:
-    types = [(x.dtype, substituted(x.shape, sizes)) for x in step.results.values()]
-    if all(0 in shape for _, shape in types):
-        return [np.empty(shape, numpy_type(dtype)) for dtype, shape in types]
-    options = {name: substituted(x, sizes) for name, x in step.options.items()}
     try:
-        return step.operator.evaluate(operands, options, [dtype for dtype, _ in types])
+        return results_at(step.operator, operands, step.options, step.results.values(), sizes)
     except (ValueError, IndexError, MemoryError) as error:
         raise BackendError(f"{step.label}: {error}") from error
-
-
-def constant_at(content: Tensor, sizes: Sizes) -> Array:
-    """A constant's elements, of which some may be sizes."""
-    if not content.is_symbolic:
-        return content.array()
-    numbers = np.array([substituted(x, sizes) for x in content.array().flat])
-    return numbers.astype(numpy_type(content.dtype)).reshape(content.shape)
-
-
-def substituted(item: Any, sizes: Sizes) -> Any:
-    """An option or a shape, with numbers for its sizes."""
-    if isinstance(item, list | tuple):
-        return [substituted(x, sizes) for x in item]
-    if isinstance(item, Ratio):
-        return evaluate(item.numerator, sizes) / item.denominator
-    return evaluate(item, sizes) if isinstance(item, Expr) else item
