@@ -12,6 +12,7 @@ from webnn_graph.ir.types import Array, is_float
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
+    """The arrays of an .npz file, by name."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             return {name: np.asarray(archive[name]) for name in archive}

@@ -9,9 +9,9 @@ import os
 import secrets
 import shutil
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 VARIABLE = "WEBNN_GRAPH_BROWSER"
 COMMANDS = "chromium", "chromium-browser", "google-chrome", "microsoft-edge"
 WEBNN_ON = ("--enable-features=WebMachineLearningNeuralNetwork",)
+POLL_SECONDS = 0.05  # the longest that closing a server waits
 RUNNER = Path(__file__).with_name("browser_runner.js")
 CHOOSE_ANOTHER = Remedy("Name a Chromium of version 147 or later with {}.", "browser", "PATH")
 
@@ -41,15 +42,15 @@ class _Handler(SimpleHTTPRequestHandler):
 
     server: _Server
 
-    def do_GET(self) -> None:
+    def send_head(self) -> Any:
         key, _, self.path = self.path[1:].partition("/")
         if key in self.server.folders:
             self.directory = str(self.server.folders[key])
-            super().do_GET()
-        else:
-            self.send_response(404 if self.path else 200)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
+            return super().send_head()
+        self.send_response(404 if self.path else 200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        return None
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")
@@ -65,15 +66,30 @@ class _Handler(SimpleHTTPRequestHandler):
         pass
 
 
-class _Server(ThreadingHTTPServer):
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.folders: dict[str, Path] = {}
+class LocalServer(ThreadingHTTPServer):
+    """Serves a free port of localhost from a thread, until it is closed."""
+
+    def __init__(self, handler: Callable[..., BaseHTTPRequestHandler]) -> None:
+        super().__init__(("127.0.0.1", 0), handler)
         self.origin = f"http://localhost:{self.server_port}"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[POLL_SECONDS], daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop serving, and free the port."""
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, *_: Any) -> None:
         """A page that closes in the middle of a download is no error."""
+
+
+class _Server(LocalServer):
+    def __init__(self) -> None:
+        self.folders: dict[str, Path] = {}
+        super().__init__(_Handler)
 
 
 class Browser:
@@ -180,8 +196,7 @@ class Browser:
     def close(self) -> None:
         """Close the browser and the server."""
         self.restart()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
 
 @cache

@@ -12,7 +12,7 @@ from webnn_graph.ir.host.noise import Noise, drawing_from
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime.backends.base import BACKENDS, DEFAULT_BACKEND
 from webnn_graph.runtime.contracts import ShapeContract, Shapes
-from webnn_graph.runtime.descriptors import input_descriptors, output_descriptors, true_descriptors
+from webnn_graph.runtime.descriptors import descriptors, true_descriptors
 from webnn_graph.runtime.executable import Executable
 from webnn_graph.runtime.float64 import check_rounding
 from webnn_graph.runtime.interface import Interface
@@ -27,8 +27,7 @@ class MLGraph:
     """
 
     def __init__(self, graph: Graph, backend: str = DEFAULT_BACKEND, poisons: bool = False) -> None:
-        self.input_descriptors = input_descriptors(graph)
-        self.output_descriptors = output_descriptors(graph)
+        self.input_descriptors, self.output_descriptors = descriptors(graph)
         self.contract = ShapeContract(self.input_descriptors, self.output_descriptors)
         self.interface = Interface(graph)
         self.executable = _executable(graph, backend, poisons)

@@ -18,6 +18,8 @@ Bindings = Mapping[str, MLTensor]
 
 
 class MLContext:
+    """Builds graphs for one back end, makes tensors, and dispatches the former on the latter."""
+
     def __init__(self, backend: str = DEFAULT_BACKEND) -> None:
         BACKENDS.named(backend)
         self.backend = backend

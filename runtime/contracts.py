@@ -69,7 +69,20 @@ class ShapeContract:
                 raise self._mismatch("output", name, axis, dimension, size, sizes)
 
     def output_shapes(self, input_shapes: Shapes) -> dict[str, tuple[int, ...]]:
-        return shapes_at(self.outputs, self.check_inputs(input_shapes))
+        """The shapes that the outputs have for inputs of these shapes."""
+        sizes, shapes = self.check_inputs(input_shapes), {}
+        for name, descriptor in self.outputs.items():
+            if descriptor is None:
+                raise InvalidGraph(f"the type of {name!r} is unknown; run propagate-shapes first")
+            if any(depends_on_data(x.size) for x in descriptor.shape):
+                raise errors.ContractError(
+                    f"the shape of {name!r} ({descriptor}) depends on data. "
+                    "Use `run` for this graph."
+                )
+            shapes[name] = tuple(
+                x.max_size if x.name is None else sizes[x.name] for x in descriptor.shape
+            )
+        return shapes
 
     def _mismatch(
         self, kind: str, name: str, axis: int, dimension: str, size: int, sizes: Mapping[str, int]
@@ -92,23 +105,8 @@ class ShapeContract:
         )
 
 
-def shapes_at(declared: Declared, sizes: Mapping[str, int]) -> dict[str, tuple[int, ...]]:
-    """The shapes of the operands, given the size of every name."""
-    shapes = {}
-    for name, descriptor in declared.items():
-        if descriptor is None:
-            raise InvalidGraph(f"the type of {name!r} is unknown; run propagate-shapes first")
-        if any(depends_on_data(x.size) for x in descriptor.shape):
-            raise errors.ContractError(
-                f"the shape of {name!r} ({descriptor}) depends on data. Use `run` for this graph."
-            )
-        shapes[name] = tuple(
-            [x.max_size if x.name is None else sizes[x.name] for x in descriptor.shape]
-        )
-    return shapes
-
-
 def check_data_type(kind: str, name: str, declared: OperandDescriptor | None, actual: str) -> None:
+    """Refuse a tensor of another data type than is declared. `kind` is "input" or "output"."""
     if declared and declared.data_type != actual:
         raise errors.RuntimeTensorDataTypeMismatch(
             f"{kind} {name!r} must be {declared.data_type}, but is {actual}"
@@ -116,6 +114,7 @@ def check_data_type(kind: str, name: str, declared: OperandDescriptor | None, ac
 
 
 def check_data_length(name: str, shape: Sequence[int], length: int) -> None:
+    """Refuse flat data that does not fill its shape."""
     if length != (count := element_count(shape)):
         raise errors.RuntimeTensorDataLengthMismatch(
             f"input {name!r} has shape {list(shape)}, which is {count} elements, "
@@ -124,6 +123,7 @@ def check_data_length(name: str, shape: Sequence[int], length: int) -> None:
 
 
 def element_count(shape: Sequence[int]) -> int:
+    """How many elements a shape has. It refuses one that no array can have."""
     if not all(hasattr(size, "__index__") and size >= 0 for size in shape):
         raise errors.ContractError(f"{list(shape)} is no shape: sizes are whole numbers from 0")
     if (count := math.prod(map(int, shape))) > sys.maxsize:

@@ -19,26 +19,33 @@ class MLDimension(NamedTuple):
 
     @staticmethod
     def of(size: Size) -> MLDimension:
+        """The axis that has this size."""
         return MLDimension(size, None if isinstance(size, int) else size.name, upper_bound(size))
 
     @property
     def is_dynamic(self) -> bool:
+        """Whether its size can differ from run to run."""
         return self.name is not None
 
     def get_static_or_max_size(self) -> int:
+        """Its size, or its bound if it is dynamic."""
         return self.max_size
 
 
 class OperandDescriptor(NamedTuple):
+    """An operand's data type and axes."""
+
     data_type: str
     shape: tuple[MLDimension, ...]
 
     @staticmethod
     def of(type: TensorType) -> OperandDescriptor:
+        """The descriptor of an operand of this type."""
         return OperandDescriptor(type.dtype, tuple(map(MLDimension.of, type.shape)))
 
     @property
     def static_or_max_shape(self) -> tuple[int, ...]:
+        """The largest shape that it can have."""
         return tuple(dimension.max_size for dimension in self.shape)
 
     def __str__(self) -> str:
@@ -49,12 +56,10 @@ class OperandDescriptor(NamedTuple):
 Descriptors = dict[str, OperandDescriptor | None]
 
 
-def input_descriptors(graph: Graph) -> Descriptors:
-    return _described((x.name, x.type) for x in graph.inputs)
-
-
-def output_descriptors(graph: Graph) -> Descriptors:
-    return _described((name, x.type) for name, x in graph.outputs.items())
+def descriptors(graph: Graph) -> tuple[Descriptors, Descriptors]:
+    """Those of the inputs and of the outputs, by name."""
+    inputs = _described((x.name, x.type) for x in graph.inputs)
+    return inputs, _described((name, x.type) for name, x in graph.outputs.items())
 
 
 def true_descriptors(graph: Graph) -> tuple[Descriptors, Descriptors]:

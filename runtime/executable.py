@@ -23,5 +23,6 @@ class Executable(ABC):
         """Fresh arrays for the outputs. `sizes` has the value of each dimension."""
 
     def compute_into(self, inputs: Arrays, outputs: Arrays, sizes: Sizes) -> None:
+        """Compute into arrays that have the right shapes and types already."""
         for name, result in self.compute(inputs, sizes).items():
             np.copyto(outputs[name], result)

@@ -12,6 +12,8 @@ from webnn_graph.runtime.interface import Interface, as_array
 
 
 class OnnxInput(NamedTuple):
+    """An input as rustnn passes it."""
+
     name: str
     shape: Sequence[int]
     data: Any  # the elements, flat

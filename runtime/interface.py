@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Interface:
+    """A graph's ports as callers know them: with the model's names and data types."""
+
     def __init__(self, graph: Graph) -> None:
         in_files = FileNames(graph)
         self._input_names = _accepted_names(in_files.inputs, graph.aliases)
@@ -31,9 +33,11 @@ class Interface:
         return _renamed(kept, self._input_names)
 
     def named_outputs(self, given: Mapping[str, T]) -> dict[str, T]:
+        """By the model's names."""
         return _renamed(given, self._output_names)
 
     def to_graph(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Inputs as callers give them, as the arrays that the graph takes."""
         return {name: self._converted(name, x) for name, x in self.named_inputs(inputs).items()}
 
     def float64_inputs(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
@@ -44,6 +48,7 @@ class Interface:
         }
 
     def to_model(self, outputs: Mapping[str, Array]) -> dict[str, Array]:
+        """The graph's outputs in the model's data types."""
         types = self._original_types
         return {
             name: x.astype(numpy_type(types[name]), copy=False) if name in types else x
@@ -58,6 +63,7 @@ class Interface:
 
 
 def as_array(data: Any, what: str) -> Array:
+    """`data` as an array. `what` names it in the refusal."""
     try:
         return np.asarray(data)
     except ValueError as error:

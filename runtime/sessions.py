@@ -21,6 +21,7 @@ FATAL_ONLY = 4  # failures arrive as exceptions, and need no second copy on stde
 
 
 def session_options(optimize: bool = True) -> onnxruntime.SessionOptions:
+    """Options for a session that logs nothing, with ONNX Runtime's optimizer on or off."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = FATAL_ONLY
     if not optimize:
@@ -45,6 +46,7 @@ class ModelSession:
         self.output_names: list[str] = [x.name for x in self._session.get_outputs()]
 
     def run(self, inputs: Arrays) -> dict[str, Array]:
+        """The outputs, by name."""
         with _reported("run the model"):
             return dict(zip(self.output_names, self._session.run(None, inputs), strict=True))
 

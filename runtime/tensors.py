@@ -12,6 +12,8 @@ from webnn_graph.runtime.contracts import element_count
 
 
 class MLTensorDescriptor(NamedTuple):
+    """A tensor's type and first shape, and whether callers may read and write it."""
+
     data_type: str
     shape: Sequence[int]
     readable: bool = False
@@ -31,6 +33,7 @@ class MLTensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The active shape."""
         return self.active.shape
 
     @property
@@ -39,6 +42,7 @@ class MLTensor:
         return self.storage.size
 
     def reserve(self, max_shape: Sequence[int]) -> None:
+        """Swap in zeroed storage for `max_shape`."""
         count = element_count(max_shape)
         if count < self.active.size:
             raise errors.TensorCapacityError(
@@ -49,6 +53,7 @@ class MLTensor:
         self.resize(self.shape)
 
     def resize(self, shape: Sequence[int]) -> None:
+        """Set the active shape, and grow the storage if it is too small."""
         count = element_count(shape)
         if count > self.capacity:
             # Doubling keeps a tensor that grows step by step from being copied at every step.

@@ -8,12 +8,14 @@ from webnn_graph.ir.types import byte_length
 from webnn_graph.ir.verifier import verify
 from webnn_graph.runtime import errors
 from webnn_graph.runtime.contracts import ShapeContract
-from webnn_graph.runtime.descriptors import Descriptors, input_descriptors, output_descriptors
+from webnn_graph.runtime.descriptors import Descriptors, descriptors
 
 TENSOR_BYTE_LENGTH_LIMIT = 256 << 20
 
 
 class ValidationArtifacts(NamedTuple):
+    """What validation learns of a graph, under rustnn's names."""
+
     input_names_to_descriptors: Descriptors
     output_names_to_descriptors: Descriptors
     operand_to_dependent_operations: dict[Value, list[Node]]
@@ -45,7 +47,7 @@ def validate(
     for node in graph:
         for value in dict.fromkeys(node.operands):
             dependents.setdefault(value, []).append(node)
-    contract = ShapeContract(input_descriptors(graph), output_descriptors(graph))
+    contract = ShapeContract(*descriptors(graph))
     return ValidationArtifacts(dict(contract.inputs), dict(contract.outputs), dependents, producers)
 
 

@@ -34,7 +34,7 @@ def pipelines(arguments: Namespace) -> None:
     """List the stock pipelines, or check one and print it resolved."""
     from webnn_graph.ir.registry import load_installed_plugins
     from webnn_graph.passes.base import PASSES
-    from webnn_graph.pipelines.configuration.loading import load_pipeline, stock_pipelines
+    from webnn_graph.pipelines.configuration.loading import STOCK, load_pipeline
     from webnn_graph.pipelines.configuration.saving import to_yaml
     from webnn_graph.pipelines.configuration.schema import pipeline_schema
     from webnn_graph.pipelines.debugging.terminal import show_table
@@ -46,7 +46,7 @@ def pipelines(arguments: Namespace) -> None:
     elif pipeline:
         print(to_yaml(pipeline), end="")
     else:
-        rows = ((name, load_pipeline(name).description) for name in stock_pipelines())
+        rows = ((name, load_pipeline(name).description) for name in STOCK.names)
         show_table(("Pipeline", "Description"), rows)
 
 

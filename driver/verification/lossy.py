@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from webnn_graph.ir.errors import Error, Option
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.kernels import QUANTIZE, is_integer_layer
-from webnn_graph.ir.ports import expected_outputs, model_name
+from webnn_graph.ir.ports import expected_outputs
 from webnn_graph.passes.base import Context
 from webnn_graph.passes.compression.accuracy import Deviation, described, worst_error, worst_first
 from webnn_graph.pipelines.manager import Observer
 from webnn_graph.pipelines.pipeline import Pipeline, Step
 from webnn_graph.runtime import run
 from webnn_graph.verification.checking import Check, Checker
-from webnn_graph.verification.oracle import Arrays
-from webnn_graph.verification.trial import Runner, Trial, shared_outputs
+from webnn_graph.verification.trial import Trial, inputs_for, shared_outputs
 
 SETTINGS = ("compress", "calibration", "max_error", "float16_arithmetic")
 PASSES = ("unfuse-quantized", "compress", "float16-arithmetic", "integer-kernels")
@@ -74,9 +72,9 @@ class Loss:
         self._count += 1
         graph, original = self._checker.converted.conversion.graph, self._checker.original
         wanted = expected_outputs(graph, check.inputs, original.run(check.inputs))
-        intended = _outputs(self._compressed, partial(run, self._compressed), check.inputs)
+        intended = run(self._compressed, inputs_for(self._compressed, check.inputs))
         for runner in self._checker.converted.runners:
-            written = _outputs(graph, runner, check.inputs)
+            written = runner(inputs_for(graph, check.inputs))
             for port, name in shared_outputs(graph, original.graph).items():
                 self._written[name].add(written[port], wanted[port])
                 if port in intended:
@@ -101,8 +99,3 @@ class Loss:
                 "the written graph does not compute what the compressed one does: "
                 f"{described(worst_first(self._drift))[0]}"
             )
-
-
-def _outputs(graph: Graph, runner: Runner, inputs: Arrays) -> Arrays:
-    names = graph.true_types()[0]
-    return runner({name: inputs[model_name(graph, name)] for name in names})

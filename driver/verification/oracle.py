@@ -110,7 +110,7 @@ class Original:
         if any(map(_has_reference, self.graph)):
             return self._interface.to_model(self._around_references(arrays))
         if not (self._file and self._file.exists()):
-            self._file = self._oracle.save(_with_typed_inputs(self.graph.clone(), arrays))
+            self._file = self._oracle.save(with_typed_inputs(self.graph.clone(), arrays))
         may_not_end = any(node.op == "onnx.Loop" for node in self.graph.walk())
         seconds = LOOP_SECONDS if may_not_end else None
         outputs = self._oracle.run_file(self._file, arrays, seconds).values()
@@ -129,7 +129,7 @@ class Original:
 
     def _around_references(self, inputs: Arrays) -> dict[str, Array]:
         """ONNX Runtime computes what each plugin's operator reads, and then the outputs."""
-        graph = _with_typed_inputs(self.graph.clone(), inputs)
+        graph = with_typed_inputs(self.graph.clone(), inputs)
         known = {x: inputs[x.name] for x in graph.inputs}
         for node in filter(_has_reference, graph):
             operands = iter(self._computed(graph, known, node.operands))
@@ -164,7 +164,8 @@ def _by_reference(node: Node, arrays: list[Array | None]) -> list[Array]:
     return [np.asarray(x) for x in (results if isinstance(results, list | tuple) else [results])]
 
 
-def _with_typed_inputs(graph: Graph, inputs: Arrays) -> Graph:
+def with_typed_inputs(graph: Graph, inputs: Arrays) -> Graph:
+    """Give each input that has no type that of its array."""
     for value in graph.inputs:
         value.type = value.type or _type_of(inputs[value.name])
     return graph

@@ -18,7 +18,7 @@ from webnn_graph.pipelines.configuration.options import Given
 from webnn_graph.runtime.arrays import write_arrays
 from webnn_graph.sources import Source, read_model
 from webnn_graph.verification.localizing import Culprit, Search
-from webnn_graph.verification.oracle import Arrays, Oracle, Original
+from webnn_graph.verification.oracle import Arrays, Oracle, Original, with_typed_inputs
 
 DEPTHS = 1, 2, 4, 8, 16, 32  # a wrong rewrite may need the nodes before the wrong one to match
 ABOUT_THE_WHOLE = "dims", "dims_file", "max_dims", "input_shapes", "bind_inputs"
@@ -49,9 +49,7 @@ def _declare_ports(graph: Graph, inputs: Arrays, oracle: Oracle) -> None:
     (result,) = graph.end.operands
     sizes = (Dimension(f"{result.name}_dim{i}", MAX_SIZE).size for i in range(array.ndim))
     result.type = result.type or TensorType(array.dtype.name, tuple(sizes))
-    for value in graph.inputs:
-        given = inputs[value.name]
-        value.type = value.type or TensorType(given.dtype.name, given.shape)
+    with_typed_inputs(graph, inputs)
 
 
 def _small_parts(search: Search, whole: Graph) -> Iterator[tuple[Graph, Arrays]]:

@@ -1,6 +1,7 @@
 """Chooses the sizes at which a dynamic graph is checked. Each choice meets its constraints."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from webnn_graph.ir.graph import Graph
@@ -69,12 +70,11 @@ def _far_apart(dimension: Dimension, position: int) -> int:
 class _Footprint:
     def __init__(self, graph: Graph, budget: int) -> None:
         self._budget = budget
-        self._operands: dict[Size, int] = {}  # bytes -> how many have them
+        self._operands: Counter[Size] = Counter()  # bytes -> how many have them
         known = set(_given(graph))
         for x in (*graph.inputs, *(x for node in graph.walk() for x in node.outputs)):
             if x.type and not x.type.is_static and known.issuperset(dimensions_of(x.shape)):
-                length = x.count * numpy_type(x.dtype).itemsize
-                self._operands[length] = self._operands.get(length, 0) + 1
+                self._operands[x.count * numpy_type(x.dtype).itemsize] += 1
 
     def fits(self, sizes: Sizes) -> bool:
         lengths = [(evaluate(length, sizes), count) for length, count in self._operands.items()]

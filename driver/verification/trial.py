@@ -57,7 +57,7 @@ def compare_run(
     """Compare the outputs that `graph` shares with the original. Arrays go by the model's names."""
     shared = shared_outputs(graph, original.graph)
     try:
-        outputs = runner({name: inputs[model_name(graph, name)] for name in _input_names(graph)})
+        outputs = runner(inputs_for(graph, inputs))
     except Error as error:
         return [Comparison(name, np.inf, f"fails: {error}") for name in [*expected][:1]]
     actual = {shared[name]: x for name, x in outputs.items() if name in shared}
@@ -73,8 +73,10 @@ def compare_run(
     return comparisons
 
 
-def _input_names(graph: Graph) -> list[str]:
-    return list(graph.padding.inputs) if graph.padding else [x.name for x in graph.inputs]
+def inputs_for(graph: Graph, inputs: Arrays) -> Arrays:
+    """Those of the model's inputs that the graph takes, under the graph's names."""
+    names = graph.padding.inputs if graph.padding else [x.name for x in graph.inputs]
+    return {name: inputs[model_name(graph, name)] for name in names}
 
 
 def shared_outputs(graph: Graph, model: Graph) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from webnn_graph.ir.errors import Error, Option, suggestion
+from webnn_graph.ir.errors import Option, suggestion
 from webnn_graph.pipelines.configuration import steps
 from webnn_graph.pipelines.configuration.options import PathLike
 from webnn_graph.pipelines.configuration.ordering import check_order
@@ -13,17 +13,13 @@ from webnn_graph.pipelines.configuration.plugins import Plugins
 from webnn_graph.pipelines.configuration.settings import SETTINGS, overlaid, read_settings
 from webnn_graph.pipelines.documents import Entry, as_document, parse_document, read_document
 from webnn_graph.pipelines.pipeline import Pipeline, Surgery
+from webnn_graph.pipelines.stock import Stock
 
-STOCK = Path(__file__).parents[1]
+STOCK = Stock(Path(__file__).parents[1], "pipeline", "or the path of a YAML file")
 MAX_ANCESTORS = 32
 # In the order in which they apply, after `passes` has been appended.
 EDITS = {"insert": steps.insert, "configure": steps.configure, "remove": steps.remove}
 KEYS = ("description", "extends", "plugins", "surgery", "passes", *EDITS, *SETTINGS)
-
-
-def stock_pipelines() -> list[str]:
-    """The names of the pipelines that come with the package."""
-    return sorted(path.stem for path in STOCK.glob("*.yaml"))
 
 
 def load_pipeline(chosen: Any, resumes: bool = False, plugins: Iterable[PathLike] = ()) -> Pipeline:
@@ -34,7 +30,7 @@ def load_pipeline(chosen: Any, resumes: bool = False, plugins: Iterable[PathLike
     """
     loaded = Plugins(plugins)
     if isinstance(chosen, str | os.PathLike):
-        pipeline = _read(_locate(os.fspath(chosen), Path()), loaded, ())
+        pipeline = _read(STOCK.locate(os.fspath(chosen)), loaded, ())
     else:
         document = chosen if isinstance(chosen, Mapping) else {"passes": chosen}
         pipeline = _build("the pipeline", as_document(document, "pipeline"), Path(), loaded, ())
@@ -51,19 +47,8 @@ def pipeline_of(passes: str, plugins: Iterable[PathLike] = ()) -> Pipeline:
     return pipeline
 
 
-def _locate(name: str, folder: Path) -> Path:
-    if name in (stock := stock_pipelines()):
-        return STOCK / f"{name}.yaml"
-    if not (folder / name).is_file():
-        raise Error(
-            f"Unknown pipeline {name!r}.{'' if Path(name).suffix else suggestion(name, stock)} "
-            f"A pipeline is one of {', '.join(stock)}, or the path of a YAML file."
-        )
-    return folder / name
-
-
 def _read(path: Path, plugins: Plugins, heirs: tuple[Path, ...]) -> Pipeline:
-    name = path.stem if path.parent == STOCK else str(path)
+    name = path.stem if path.parent == STOCK.folder else str(path)
     return _build(name, read_document(path), path.parent, plugins, (*heirs, path))
 
 
@@ -106,7 +91,7 @@ def _build(
 def _read_base(entry: Entry, folder: Path, plugins: Plugins, heirs: tuple[Path, ...]) -> Pipeline:
     name = entry.typed(str, "`extends`")
     with entry.blamed():
-        path = _locate(name, folder)
+        path = STOCK.locate(name, folder)
     if any(map(path.samefile, heirs)) or len(heirs) > MAX_ANCESTORS:
         chain = " -> ".join(x.name for x in (*heirs, path))
         raise entry.error(f"`extends` does not come to an end: {chain}.")

@@ -8,7 +8,7 @@ from webnn_graph.emitters.base import EMITTERS
 from webnn_graph.ir.sizes import checked_size
 from webnn_graph.pipelines.configuration.options import IN_PIPELINES
 from webnn_graph.pipelines.documents import Entry
-from webnn_graph.pipelines.targets import load_target, stock_targets
+from webnn_graph.pipelines.targets import load_target, located_target
 
 
 class Setting(NamedTuple):
@@ -39,9 +39,8 @@ def read_settings(fields: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
     if "calibration" in settings:
         settings["calibration"] = str((folder / settings["calibration"]).absolute())
     if "target" in settings:
-        if settings["target"] not in stock_targets() and (folder / settings["target"]).is_file():
-            settings["target"] = str((folder / settings["target"]).absolute())
         with fields["target"].blamed():
+            settings["target"] = located_target(settings["target"], folder)
             load_target(settings["target"])
     return settings
 

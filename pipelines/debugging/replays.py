@@ -19,7 +19,7 @@ from webnn_graph.pipelines.configuration.saving import to_yaml
 from webnn_graph.pipelines.debugging.observers import SIDE_FILE
 from webnn_graph.pipelines.manager import PassFailure, run_pipeline
 from webnn_graph.pipelines.pipeline import Pipeline
-from webnn_graph.pipelines.targets import load_target, stock_targets
+from webnn_graph.pipelines.targets import load_target, located_target
 
 
 def leave_replay(
@@ -39,7 +39,6 @@ def leave_replay(
     ir, script = folder / "before.ir", folder / "replay.yaml"
     with closing(Spill(folder / SIDE_FILE, lambda path: path.open("ab"))) as spill:
         ir.write_bytes(print_graph(source, spill).encode())
-    target = target if target in stock_targets() else str(Path(target).absolute())
     alone = Pipeline("replay", (failure.step,), "", pipeline.plugins, _as_yaml(settings, target))
     script.write_text(to_yaml(alone), encoding="utf-8")
     return ir, script
@@ -49,7 +48,7 @@ def _as_yaml(settings: Settings, target: str) -> dict[str, Any]:
     given = {key: x for key in declared(Settings) if (x := getattr(settings, key))}
     if isinstance(samples := given.pop("calibration", None), str | os.PathLike):
         given["calibration"] = str(Path(samples).absolute())  # a file cannot hold those in memory
-    return {"target": target} | {key: _plain(x) for key, x in given.items()}
+    return {"target": located_target(target)} | {key: _plain(x) for key, x in given.items()}
 
 
 def _plain(value: Any) -> Any:

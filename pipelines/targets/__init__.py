@@ -6,13 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.errors import Error
 from webnn_graph.ir.target import Target
 from webnn_graph.passes.legalize.base import QUIRKS
 from webnn_graph.pipelines.documents import Entry, read_document
+from webnn_graph.pipelines.stock import Stock
 from webnn_graph.pipelines.targets import tables
 
-STOCK = Path(__file__).parent
+STOCK = Stock(
+    Path(__file__).parent, "target", "a YAML profile, or a saved opSupportLimits() in a .json file"
+)
 BROWSER_PROFILE = "chromium"  # a saved file does not tell a browser's faults; assume the known ones
 INHERITED = "inherited"
 FILE_QUIRK = "dynamic-sizes"
@@ -28,18 +31,18 @@ KEYS: dict[str, Any] = {
 Profile = dict[str, Any]
 
 
-def stock_targets() -> list[str]:
-    """The names of the targets that come with the package."""
-    return sorted(path.stem for path in STOCK.glob("*.yaml"))
-
-
 def load_target(name_or_path: str | Path) -> Target:
     """A stock target by name, a YAML profile, or a saved `opSupportLimits()` as JSON."""
-    path = _locate(str(name_or_path), Path())
+    path = STOCK.locate(str(name_or_path))
     profile = _read(path, ())
     limits = tables.capped(profile["limits"], profile["caps"])
-    name = path.stem if path.parent == STOCK else path.name
+    name = path.stem if path.parent == STOCK.folder else path.name
     return Target(name, limits, tuple(profile["quirks"]), **profile["facts"])
+
+
+def located_target(name: str, start: Path = Path()) -> str:
+    """How to name the target from any folder: by its stock name, or by an absolute path."""
+    return name if name in STOCK.names else str(STOCK.locate(name, start).absolute())
 
 
 def within_graph_files(target: Target) -> Target:
@@ -50,20 +53,9 @@ def within_graph_files(target: Target) -> Target:
     return replace(target, quirks=(FILE_QUIRK, *target.quirks, FILE_QUIRK, *limits))
 
 
-def _locate(name: str, folder: Path) -> Path:
-    if name in (stock := stock_targets()):
-        return STOCK / f"{name}.yaml"
-    if not (folder / name).is_file():
-        raise Error(
-            f"Unknown target {name!r}.{suggestion(name, stock)} A target is one of "
-            f"{', '.join(stock)}, a YAML profile, or a saved opSupportLimits() in a .json file."
-        )
-    return folder / name
-
-
 def _read(path: Path, children: tuple[Path, ...]) -> Profile:
     if path.suffix.lower() == ".json":
-        return _read(STOCK / f"{BROWSER_PROFILE}.yaml", ()) | {"limits": _saved_limits(path)}
+        return _read(STOCK.locate(BROWSER_PROFILE), ()) | {"limits": _saved_limits(path)}
     document = read_document(path, may_repeat=True)
     fields = document.fields("a target profile", KEYS)
     if document.value is None:
@@ -73,7 +65,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> Profile:
     if "extends" in own:
         children = (*children, path.resolve())
         with fields["extends"].blamed():
-            parent = _locate(own["extends"], path.parent)
+            parent = STOCK.locate(own["extends"], path.parent)
             if parent.resolve() in children:
                 raise Error("it extends itself.")
         profile = _read(parent, children)

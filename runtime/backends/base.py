@@ -13,4 +13,5 @@ DEFAULT_BACKEND = "onnxruntime"
 
 
 def register_backend(name: str) -> Callable[[Backend], Backend]:
+    """Register a function that compiles a graph, under the name that `backend=` takes."""
     return lambda backend: BACKENDS.add(name, backend)

@@ -7,6 +7,7 @@ from webnn_graph.runtime.executable import CORE_ML, CPU, Executable
 
 @register_backend("onnxruntime")
 def on_cpu(graph: Graph) -> Executable:
+    """Compile for the CPU."""
     from webnn_graph.runtime.sessions import GraphSession
 
     return GraphSession(graph, CPU)
@@ -14,6 +15,7 @@ def on_cpu(graph: Graph) -> Executable:
 
 @register_backend("coreml")
 def on_core_ml(graph: Graph) -> Executable:
+    """Compile for Core ML, which needs macOS."""
     from webnn_graph.runtime.sessions import GraphSession
 
     return GraphSession(graph, CORE_ML)

@@ -9,7 +9,7 @@ import yaml
 
 import webnn_graph
 from webnn_graph.passes.base import PASSES
-from webnn_graph.pipelines.configuration.loading import KEYS, STOCK, load_pipeline, stock_pipelines
+from webnn_graph.pipelines.configuration.loading import KEYS, STOCK, load_pipeline
 from webnn_graph.pipelines.configuration.schema import pipeline_schema
 
 BASE = """
@@ -32,7 +32,7 @@ EDITED = """
     dims: {batch_size: 2}
 """
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
-SCHEMA = json.loads((STOCK / "pipeline.schema.json").read_text())
+SCHEMA = json.loads((STOCK.folder / "pipeline.schema.json").read_text())
 
 
 def test_edits_resolve_and_print_as_a_pipeline_that_loads_back(write, cli):
@@ -145,7 +145,7 @@ def test_leaving_legalize_out_draws_a_warning(write):
 def test_listings_show_passes_options_and_pipelines(cli):
     assert "option max_bytes: int, default 1048576" in cli("passes").out
     assert cli("passes lower").out.startswith("lower\n")
-    assert all(name in cli("pipelines").out for name in stock_pipelines())
+    assert all(name in cli("pipelines").out for name in STOCK.names)
 
 
 def test_the_shipped_schema_is_current():
@@ -158,7 +158,7 @@ def test_the_shipped_schema_is_current():
 def test_the_schema_accepts_pipelines_and_finds_mistakes():
     validator = jsonschema.Draft202012Validator(SCHEMA)
     validator.check_schema(SCHEMA)
-    stock = [load_pipeline(name).files[-1].read_text() for name in stock_pipelines()]
+    stock = [load_pipeline(name).files[-1].read_text() for name in STOCK.names]
     for text in BASE, EDITED, *stock:
         validator.validate(yaml.safe_load(text))
     for text in "pases: []", "passes: [fold-constants: {max_bytes: x}]", "dims: {n: a}":

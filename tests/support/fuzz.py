@@ -26,11 +26,11 @@ import webnn_graph
 from support import browser, pywebnn
 from support.padded import run_poisoned, run_poisoned_in_pywebnn
 from support.random_models import BOUNDS, RandomModel
-from webnn_graph import pipelines
 from webnn_graph.ir.errors import Unsupported
+from webnn_graph.pipelines.configuration.loading import STOCK
 from webnn_graph.runtime.errors import BackendError, ContractError
 
-PIPELINES = sorted(path.stem for path in Path(pipelines.__file__).parent.glob("*.yaml"))
+PIPELINES = STOCK.names
 TOLERANCE, FLOAT16_TOLERANCE = 1e-3, 2e-2
 # A converter that refuses everything is never wrong, so this is the greatest share of refusals.
 MOST_REFUSED = {"static": 0.02, "dynamic": 0.35}

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 
 import webnn_graph
+from webnn_graph.runtime.sessions import session_options
 
 
 def parse(text, opset=21, **weights):
@@ -16,13 +17,16 @@ def parse(text, opset=21, **weights):
     return model
 
 
-def reference(model, inputs):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 3
+def oracle_session(model):
+    """ONNX Runtime with its optimizer off."""
+    options = session_options(optimize=False)
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return dict(zip([x.name for x in model.graph.output], session.run(None, inputs), strict=True))
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def reference(model, inputs):
+    names = [x.name for x in model.graph.output]
+    return dict(zip(names, oracle_session(model).run(None, inputs), strict=True))
 
 
 def random_inputs(model, seed=0, **dims):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from onnx import ValueInfoProto, helper, numpy_helper
 
 import webnn_graph
 from support.models import assert_close, random_inputs, reference
+from support.operands import Input, OneNode
 
 
 class Draw:
@@ -33,17 +33,9 @@ def seeds(count):
 
 def one_node(op, operands, outputs=1, opset=22, **attributes):
     """An operand is None, an array, or a float input's shape, with names for its free sizes."""
-    names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
+    operands = [Input(x) if isinstance(x, list) else x for x in operands]
     results = [f"y{i}" for i in range(outputs)]
-    named = list(zip(names, operands, strict=True))
-    graph = helper.make_graph(
-        [helper.make_node(op, names, results, **attributes)],
-        op,
-        [helper.make_tensor_value_info(name, 1, x) for name, x in named if isinstance(x, list)],
-        [ValueInfoProto(name=name) for name in results],
-        [numpy_helper.from_array(x, name) for name, x in named if isinstance(x, np.ndarray)],
-    )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    return OneNode(op, *operands, outputs=results, version=opset, **attributes).model
 
 
 def assert_matches_onnxruntime(model, draw, least=1, most=12):

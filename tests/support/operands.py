@@ -4,19 +4,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from onnx import ValueInfoProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import webnn_graph
+from support.models import oracle_session
 from webnn_graph import runtime
 from webnn_graph.ir.sizes import parse_size
 
 RNG_SEED = 0
-OPTIONS = onnxruntime.SessionOptions()
-OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-OPTIONS.intra_op_num_threads = 1
-OPTIONS.log_severity_level = 4
 
 
 def random(shape, dtype="float32", rng=None):
@@ -50,7 +46,7 @@ def between(least, most):
 
 
 def by_onnxruntime(model, inputs):
-    return onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(None, inputs)
+    return oracle_session(model).run(None, inputs)
 
 
 def by_reference(model, inputs):

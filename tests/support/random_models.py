@@ -1,18 +1,17 @@
 """Seeded random ONNX models with symbolic sizes.
 
-A model grows by the steps of `random_steps.py` and `random_extremes.py`.
-ONNX Runtime runs each step at every size as it
-is proposed, which both rejects invalid steps and gives the expected results.
+A model grows by the steps of `random_steps.py` and `random_extremes.py`. ONNX Runtime runs each
+step at every size as it is proposed, which both rejects invalid steps and gives the expected
+results.
 """
 
 import random
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from onnx import ValueInfoProto, helper, numpy_helper
 
-from support.operands import OPTIONS
+from support.models import oracle_session
 from support.random_extremes import EXTREME_STEPS
 from support.random_steps import STEPS
 
@@ -85,7 +84,7 @@ class RandomModel:
         )
         self.wide_outputs = self.outputs
         if any(x.dtype == "float16" for x in results):
-            session = onnxruntime.InferenceSession(self.model.SerializeToString(), OPTIONS)
+            session = oracle_session(self.model)
             runs = (session.run(None, feed) for feed in self.inputs)
             self.wide_outputs = [dict(zip(self.outputs[0], x, strict=True)) for x in runs]
         used = {d.dim_param for x in self.declared for d in x.type.tensor_type.shape.dim}
@@ -115,7 +114,7 @@ class RandomModel:
         declared = [_declaration(x.name, x.dtype, None) for x in fed.values()]
         model = self._model(self.nodes[-1:], declared, results)
         try:
-            session = onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS)
+            session = oracle_session(model)
             feeds = ({n: x.arrays[run] for n, x in fed.items()} for run in range(len(self.sizes)))
             arrays = [session.run(None, feed) for feed in feeds]
         except Exception as error:  # ONNX Runtime's errors share no base class

@@ -2,30 +2,24 @@
 
 import mimetypes
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
+from webnn_graph.runtime.browser import LocalServer
 
-class Site(ThreadingHTTPServer):
+
+class Site(LocalServer):
     """`limit(name, start)` says after how many bytes an answer breaks off, if at all."""
 
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.folder, self.origin = folder, f"http://localhost:{self.server_port}"
+        self.folder = folder
         self.requests = []  # (name, first byte)
         self.limit = lambda name, start: None
         self.knows_ranges = True
         self.stalls = False  # whether an answer that breaks off stays open
         self.hung_up = threading.Event()  # set when a client leaves one that is open
         self.cache_control = "no-store"
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, *_):
-        """A client that leaves in the middle of an answer is no error."""
+        super().__init__(_Handler)
 
 
 class _Handler(BaseHTTPRequestHandler):
