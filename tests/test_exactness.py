@@ -9,11 +9,13 @@ import webnn_graph
 from support.browser import needs_browser
 from support.fuzz import ROUTES
 from support.models import assert_close, parse, reference
-from support.pywebnn import needs_pywebnn
+from support.pywebnn import PywebnnError, needs_pywebnn
+from support.staged import REWRITTEN
 
 f16, f32, f64, i16, i32, i64 = np.float16, np.float32, np.float64, np.int16, np.int32, np.int64
 LOWEST = np.finfo(f64).min
 MODULUS = {"p": i64(1000003)}  # pywebnn answers in float64, so large results are made small
+WINDOW = REWRITTEN["a window at an offset"]
 SQUARES = [n * n + d for n in (1, 4097, 2**24 + 1, 3037000499) for d in (-1, 0, 1)]
 
 
@@ -30,6 +32,10 @@ CASES = {
     "exponents as data": case(
         "(int32[k] x, float[k] e) => (y) { y = Pow(x, e) }",
         *(i32([4097, 3, -1, 5, 7]), f32([2, 19, -3, -1, 0])),
+    ),
+    "fractions as data": case(
+        "(int32[k] x, float[k] e) => (y) { y = Pow(x, e) }",
+        *(i32([10, 1000000, 1, 0, 7, 4, 2**31 - 1]), f32([1.5, 1.5, 0.3, 0.3, -0.2, -0.5, 0.5])),
     ),
     "power beyond float64": case(
         "(int64[k] x) => (y) { q = Pow(x, e) y = Mod(q, p) }",
@@ -119,6 +125,22 @@ def test_result_is_exact(tmp_path, name, route):
 def test_what_float32_would_round_is_refused(dtype, body, constant, reason):
     with pytest.raises(webnn_graph.Error, match=reason):
         webnn_graph.convert(parse(f"({dtype}[2] x) => (y) {{ {body} }}", c=constant))
+
+
+@pytest.mark.parametrize("route", RUNTIMES, ids=["onnxruntime", "numpy", "pywebnn", "chromium"])
+@pytest.mark.parametrize(
+    ("model", "inputs", "reason"),
+    [
+        (CASES["fractions as data"][0], {"x": i32([2, 1000003]), "e": f32([2, 1.5])}, "float64"),
+        *((WINDOW.model, WINDOW.runs[0] | {"at": i64([at])}, "passes the end") for at in (28, -5)),
+    ],
+    ids=["power", "window beyond the end", "window up to index 0"],
+)
+def test_run_fails_where_the_graph_would_be_wrong(tmp_path, route, model, inputs, reason):
+    path = tmp_path / f"model{route.suffix}"
+    assert not webnn_graph.convert(model, path, target=route.target, dynamic=True).is_program
+    with pytest.raises((webnn_graph.Error, PywebnnError), match=reason):
+        route.run(route.load(path), inputs)
 
 
 @pytest.mark.filterwarnings("ignore:WebNN has no")

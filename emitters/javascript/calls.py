@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from webnn_graph.emitters.javascript.empty_operands import fallback
 from webnn_graph.emitters.javascript.syntax import Code, listed, literal
-from webnn_graph.ir.errors import Remedy, Unsupported
+from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import is_expanded_at_load, is_kernel_weight
@@ -71,11 +71,6 @@ class Calls:
     def _call(self, node: Node) -> None:
         if node.op not in OPERATORS:
             raise Unsupported(f"{node} is not WebNN. Run the pass `lower` before writing a module.")
-        if node.op == "core.check":
-            raise Unsupported(
-                f"{node}: a page cannot make a graph fail, as it must if {node.attrs['message']}.",
-                Remedy("Convert the ONNX model to a module, with {}.", "stages"),
-            )
         operator = OPERATORS[node.op]
         operands = [x and self._operand(x) for x in node.inputs]
         if is_kernel_weight(node) and len(node.operands[0].users) > 1:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Error, InvalidGraph, Unsupported
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.onnx.host_rules import host_rule_for
@@ -21,6 +22,7 @@ from webnn_graph.ir.rule_registry import Rule as Rule
 from webnn_graph.ir.sizes import Size, Undecided, simplify
 from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.types import Array
+from webnn_graph.ir.webnn import movement
 
 R = TypeVar("R", bound=Callable[..., Any])
 # An input, or the attribute that it was in earlier opsets.
@@ -111,6 +113,23 @@ def opset() -> int:
 def output_count() -> int:
     """How many outputs the node has. A rule may leave out the ones after that."""
     return len(APPLICATION.get().node.outputs)
+
+
+def refuse(**features: object) -> None:
+    """Refuse the node if it uses any of these inputs or attributes."""
+    for name, is_used in features.items():
+        if is_used:
+            raise Unsupported(f"{name} is not supported. Export the model without it.")
+
+
+def fails_if(condition: Value, message: str) -> Value:
+    """An int32 0, unless any element of `condition` is true: then the run fails with the message.
+
+    Add it to something that the result depends on, or it is dead code.
+    """
+    fault = ops.cast(condition, "int32")
+    fault = fault if fault.count == 1 else ops.min(ops.reduceSum(fault), 1)
+    return ops.reshape(movement.check(ops.reshape(fault, [1]), message=message), [])
 
 
 class Unresolved(Error):

@@ -133,5 +133,7 @@ def test_a_module_also_lets_that_cache_grow(slots, tmp_path):
     runs = [step(model, total) for total in (1, 4, 8, 9)]
     for inputs, outputs in zip(runs, shared_browser().run_each(path, runs), strict=True):
         assert_close(outputs, reference(model, inputs))
-    with pytest.raises(webnn_graph.Error, match="stages"):
-        webnn_graph.convert(model, path, dynamic=True, stages=False)
+    webnn_graph.convert(model, path := tmp_path / "one.js", dynamic=True, stages=False)
+    assert_close(shared_browser().run(path, runs[2]), reference(model, runs[2]))
+    with pytest.raises(webnn_graph.Error, match="exceeds the cache"):
+        shared_browser().run(path, runs[3])

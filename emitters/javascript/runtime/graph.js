@@ -40,6 +40,11 @@ async function buildOnWebnn(context, spec, weights, dims, options, without) {
     steps.set(port, (!isOwn && recorder.call("reshape", result, port.shape)) || result);
   });
   if (!steps.size) throw new RangeError("At these sizes every output is empty.");
+  recorder.checks.forEach(({ fault, failure }, i) => {
+    const name = `check ${i}`;
+    const own = recorder.call("reshape", fault, [1]) ?? fault;
+    steps.set({ name, onnxName: name, dataType: "int32", shape: [1], failure }, own);
+  });
   let builder = new MLGraphBuilder(context);
   if (limits.isTflite) builder = orderingBuilder(builder);
   if (!options.isForCaller) builder = adaptingBuilder(builder, limits);

@@ -94,6 +94,8 @@ export class Recorder {
   buffer = new ArrayBuffer(0);
   /** @type {Set<Port>} the inputs that the replayed calls read */
   used = new Set();
+  /** @type {{fault: Step, failure: string}[]} */
+  checks = [];
   constantBytes = 0;
   reads = new ReadAhead();
 
@@ -124,6 +126,15 @@ export class Recorder {
     if (flat.includes(undefined)) return undefined;
     const operands = flat.filter((x) => x instanceof Step);
     return new Step(operands, (builder) => builder[method](...resolved(args)));
+  }
+
+  /**
+   * A WebNN graph cannot fail, so `fault` becomes an output, and the run fails if that is not 0.
+   * @type {(fault: Operand, failure: string) => Operand}
+   */
+  check(fault, failure) {
+    if (fault) this.checks.push({ fault, failure });
+    return fault;
   }
 
   /** @param {string} name */

@@ -74,6 +74,8 @@ interface Port extends Descriptor {
   isUnread?: boolean;
   /** Of an input: the greatest magnitude at which int32 can stand in for int64. */
   int32Bound?: number;
+  /** Of an output that a check adds: why the run has failed, if it holds 1. */
+  failure?: string;
 }
 interface Ports {
   inputs: Port[];

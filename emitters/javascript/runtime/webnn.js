@@ -101,7 +101,12 @@ export class WebnnBackend {
     if (results.some(([, result]) => "data" in result)) {
       session.runTime = Math.min(session.runTime ?? Infinity, performance.now() - start);
     }
-    return new Map(results);
+    const failed = graph.outputs.find(
+      (port, i) => port.failure && /** @type {HostTensor} */ (results[i][1]).data[0],
+    );
+    if (!failed) return new Map(results);
+    for (const [, result] of results) if (!("data" in result)) this.release(result);
+    throw new RangeError(failed.failure);
   }
 
   /**

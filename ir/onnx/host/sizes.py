@@ -13,12 +13,16 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.host import selection
 from webnn_graph.ir.onnx.host_rules import host, host_rule, is_data
 from webnn_graph.ir.onnx.reading_sizes import as_sizes, elements, is_settled, read_sizes, terms
-from webnn_graph.ir.onnx.rules import RULES, Argument, ints, is_known, scalar
+from webnn_graph.ir.onnx.rules import RULES, Argument, fails_if, ints, is_known, scalar
 from webnn_graph.ir.onnx.standard import shapes, slicing
 from webnn_graph.ir.sizes import Size, equal, upper_bound
 from webnn_graph.ir.types import is_float
 
 FAR = 2**30 - 1  # beyond any axis, and the sum of two still fits int32
+CUT_SHORT = (
+    "a Slice at an offset from the inputs passes the end of its axis, and the model needs all of "
+    "it. Give an offset that leaves room"
+)
 # The place of the argument that holds sizes and nothing else.
 SIZE_ARGUMENTS = {
     "AffineGrid": 1,
@@ -175,9 +179,11 @@ def _slice_by_gathering(data: Value, axis: int, first: Value, last: Value, step:
     is_window = is_settled(width) and _holds(step, 1)
     selection.sizes(count, elements=[0], defines=[length], usually=width if is_window else None)
     offsets = ops.arange(length, "int32")
-    # Where the step is dropped, a window that the end cuts to one element still broadcasts.
-    offsets = ops.min(offsets, count - 1) if is_window else offsets * step
-    return ops.take(data, start + offsets, axis)
+    if not is_window:
+        return ops.take(data, start + offsets * step, axis)
+    # If the step is dropped, `length` is the width. A window cut to one element still broadcasts.
+    start += fails_if(ops.notEqual(count, length) & ops.notEqual(count, 1), CUT_SHORT)
+    return ops.take(data, start + ops.min(offsets, count - 1), axis)
 
 
 @host_rule("Pad")

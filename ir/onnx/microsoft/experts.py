@@ -15,8 +15,7 @@ from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.microsoft.block_quantized import check_bits, dequantized_rows
 from webnn_graph.ir.onnx.microsoft.fused import fast_gelu
-from webnn_graph.ir.onnx.microsoft.fused_attention import refuse
-from webnn_graph.ir.onnx.rules import MICROSOFT, rule
+from webnn_graph.ir.onnx.rules import MICROSOFT, refuse, rule
 from webnn_graph.ir.onnx.standard.elementwise import swish
 from webnn_graph.ir.onnx.standard.normalization import widened
 from webnn_graph.ir.onnx.standard.sorting import top_k

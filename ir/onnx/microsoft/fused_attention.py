@@ -7,18 +7,12 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.microsoft.integer_products import matmul_integer_to_float
-from webnn_graph.ir.onnx.rules import MICROSOFT, rule
+from webnn_graph.ir.onnx.rules import MICROSOFT, refuse, rule
 from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.sequential import tensor_scatter
 from webnn_graph.ir.sizes import Size, assume_at_least, equal
 
 MASKED = -10000.0
-
-
-def refuse(**features: object) -> None:
-    for name, is_used in features.items():
-        if is_used:
-            raise Unsupported(f"{name} is not supported. Export the model without it.")
 
 
 def _is_unmasked(mask: Value, query: Value, key: Value) -> Value:

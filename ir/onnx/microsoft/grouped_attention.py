@@ -4,12 +4,10 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.host.dimensions import depends_on_data
-from webnn_graph.ir.onnx.microsoft.fused_attention import refuse
-from webnn_graph.ir.onnx.rules import APPLICATION, MICROSOFT, rule, sizes
+from webnn_graph.ir.onnx.rules import APPLICATION, MICROSOFT, fails_if, refuse, rule, sizes
 from webnn_graph.ir.onnx.standard import attention as core
 from webnn_graph.ir.onnx.standard.normalization import rms_normalization
 from webnn_graph.ir.sizes import Size, assume_equal, at_least, equal, maximum
-from webnn_graph.ir.webnn import movement
 
 OVERFLOW = (
     "total_sequence_length exceeds the cache of GroupQueryAttention, and a cache can grow by data "
@@ -107,8 +105,7 @@ def group_query_attention(
     ends = core.per_batch(last_positions) + 1
     capacity = _capacity(total_length, past_key.shape[2], length) if past_key else length
     if past_key and total_length.content is None and capacity == past_key.shape[2]:
-        overflows = ops.cast(ops.reshape(total_length, [1]) > capacity, "int32")
-        ends += movement.check(overflows, message=OVERFLOW)
+        ends += fails_if(total_length > capacity, OVERFLOW)
     start = ops.max(ends - length, 0)  # a first prompt may be padded on the right
     queries = core.query_positions(query, start)
     if do_rotary:

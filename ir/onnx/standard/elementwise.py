@@ -14,7 +14,15 @@ from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.float_sizes import tables_of, whole_size
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
-from webnn_graph.ir.onnx.rules import Argument, is_known, known, rule, rules_by_name, scalar
+from webnn_graph.ir.onnx.rules import (
+    Argument,
+    fails_if,
+    is_known,
+    known,
+    rule,
+    rules_by_name,
+    scalar,
+)
 from webnn_graph.ir.onnx.standard.normalization import widened
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.types import Array, broadcast_shapes, is_float
@@ -28,6 +36,11 @@ SAME_OPERATOR = {
     **{"HardSwish": "hardSwish", "IsNaN": "isNaN"},
 }
 ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "roundEven": np.rint}
+POW_ERROR = 2**-21  # a few steps of float32, as a share of the power
+INEXACT_POWER = (
+    "Pow of an integer by a fraction needs float64 for these inputs, which WebNN lacks. "
+    "Cast its input to a float type in the model"
+)
 
 
 def _same(name: str, *inputs: Value) -> Value:
@@ -114,10 +127,22 @@ def power(X: Value, Y: Value) -> Value:
         if uniform_value(Y) == 0.5 and X.dtype != "uint64":
             return ops.expand(integers.square_root(X), broadcast_shapes(X.shape, Y.shape))
         return on_constant_integers(lambda x: x ** ops.cast(Y, x.dtype), X)
-    fractional = ops.cast(ops.cast(X, "float32") ** ops.cast(Y, "float32"), X.dtype)
-    if X.dtype != "uint64":
-        fractional = ops.where(ops.equal(Y, 0.5), integers.square_root(X), fractional)
-    return ops.where(ops.equal(ops.floor(Y), Y), _integer_power(X, Y), fractional)
+    return _power_by_any_exponent(X, Y)
+
+
+def _power_by_any_exponent(base: Value, exponent: Value) -> Value:
+    """An integer to a float power that is data, truncated. The run fails rather than round it."""
+    root, halves = integers.square_root(base), exponent * 2
+    is_whole = ops.equal(ops.floor(exponent), exponent)
+    is_of_root = ops.equal(ops.floor(halves), halves) & ops.equal(root * root, base)
+    if base.dtype != "uint64":
+        is_of_root |= ops.equal(exponent, 0.5)
+    exact = _integer_power(ops.where(is_whole, base, root), ops.where(is_whole, exponent, halves))
+    is_exact = is_whole | is_of_root | ops.equal(base, 1)
+    estimate = ops.cast(base, "float32") ** ops.cast(exponent, "float32")
+    is_open = ops.floor(estimate * (1 - POW_ERROR)) < ops.floor(estimate * (1 + POW_ERROR))
+    zero = ops.cast(fails_if(is_open & ~is_exact, INEXACT_POWER), base.dtype)
+    return ops.where(is_exact, exact, ops.cast(estimate, base.dtype)) + zero
 
 
 def _integer_power(base: Value, exponent: Value) -> Value:

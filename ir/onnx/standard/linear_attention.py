@@ -11,9 +11,9 @@ Tensors have the shape [batch * heads, chunks, tokens of a chunk, features].
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported, require
+from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.rules import MICROSOFT, output_count, rule
+from webnn_graph.ir.onnx.rules import MICROSOFT, output_count, refuse, rule
 from webnn_graph.ir.onnx.standard.attention import merge_heads, split_heads
 from webnn_graph.ir.sizes import Size, assume_at_least, maximum, minimum, upper_bound
 
@@ -59,8 +59,7 @@ def linear_attention(
     state_window: int = 0,
 ) -> list[Value]:
     """The output, the last state and, if the node asks for them, the states after each token."""
-    if state_window:
-        raise Unsupported("state_window is not supported. Export the model without it.")
+    refuse(state_window=state_window)
     require(update_rule in UPDATE_RULES, f"there is no update_rule {update_rule!r}")
     require(decay or "gated" not in update_rule, f"{update_rule} needs the input decay")
     require(beta or "delta" not in update_rule, f"{update_rule} needs the input beta")
