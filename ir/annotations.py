@@ -5,31 +5,27 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+UNIONS = types.UnionType, typing.Union
+
 
 def conforms(value: object, annotation: Any) -> bool:
     """Whether a value from a file is of the annotated type. A bool is no number."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if annotation is Any:
-        return True
-    if origin in (types.UnionType, typing.Union):
-        return any(conforms(value, choice) for choice in arguments)
-    if origin is Literal:
-        return value in arguments
-    if origin in (Sequence, list, tuple):
-        return isinstance(value, list | tuple) and all(conforms(x, arguments[0]) for x in value)
-    if origin in (Mapping, dict):
-        return isinstance(value, dict) and all(
-            conforms(key, arguments[0]) and conforms(x, arguments[1]) for key, x in value.items()
-        )
-    if isinstance(value, bool):
-        return annotation is bool
-    return isinstance(value, int | float if annotation is float else annotation)
+    import msgspec  # not at start-up: a conversion with stock files checks nothing
+
+    try:
+        msgspec.convert(value, annotation)
+    except msgspec.ValidationError:
+        return False
+    except TypeError:  # msgspec lacks some types that a plugin may use, such as `str | Path`
+        is_union = typing.get_origin(annotation) in UNIONS
+        return not is_union or any(conforms(value, x) for x in typing.get_args(annotation))
+    return True
 
 
 def describe(annotation: Any) -> str:
     """The annotation as a user would say it: `list of int`, `'nchw' or 'nhwc'`."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (types.UnionType, typing.Union):
+    if origin in UNIONS:
         return " or ".join(describe(x) for x in arguments if x is not types.NoneType)
     if origin is Literal:
         return " or ".join(map(repr, arguments))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import keyword
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from webnn_graph.ir.errors import Error, Remedy
@@ -148,13 +149,13 @@ class Call(Atom):
 Monomial = tuple[Atom, ...]
 
 
+# As a dataclass it may stand in the unions that `conforms` checks, such as `Size`.
+@dataclass(eq=False, repr=False, slots=True)
 class Expr:
     """A size that is not constant: a sum of integer multiples of products of atoms."""
 
-    __slots__ = ("_hash", "terms")
-
-    def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms, self._hash = terms, 0
+    terms: dict[Monomial, int]
+    _hash: int = 0
 
     @property
     def atom(self) -> Atom | None:

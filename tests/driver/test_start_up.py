@@ -7,6 +7,7 @@ import onnx
 import onnx.parser
 
 UNUSED = (
+    "msgspec",
     "onnx.helper",
     "onnxruntime",
     "webnn_graph.emitters.javascript",

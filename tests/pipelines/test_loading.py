@@ -1,6 +1,7 @@
 """Pipeline files: edits, settings, checks and the schema."""
 
 import json
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -11,6 +12,7 @@ import webnn_graph
 from webnn_graph.passes.base import PASSES
 from webnn_graph.pipelines.configuration.loading import KEYS, STOCK, load_pipeline
 from webnn_graph.pipelines.configuration.schema import pipeline_schema
+from webnn_graph.pipelines.targets import load_target
 
 BASE = """
     passes:
@@ -163,3 +165,9 @@ def test_the_schema_accepts_pipelines_and_finds_mistakes():
         validator.validate(yaml.safe_load(text))
     for text in "pases: []", "passes: [fold-constants: {max_bytes: x}]", "dims: {n: a}":
         assert not validator.is_valid(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize("path", sorted(STOCK.rglob("*.yaml")), ids=lambda path: path.stem)
+def test_a_stock_file_passes_the_checks_of_a_users_file(path, tmp_path):
+    load = load_pipeline if path.parent == STOCK else load_target
+    assert load(shutil.copy(path, tmp_path))
