@@ -103,10 +103,15 @@ def _erase_unused(values: list[Value]) -> list[Node]:
 
 
 def _inherit_origins(built: list[Node], replaced: list[Node]) -> None:
-    """Messages name a node by its first origin, so that of a node of the same operator leads."""
-    for node in built if len(replaced) > 1 else ():
-        alike = [x for x in replaced if x.op == node.op]
-        node.origin = tuple(dict.fromkeys(name for x in (*alike, *replaced) for name in x.origin))
+    """Messages name a node by its first origin, so that of the node it was rebuilt from leads.
+
+    Nodes of one operator pair up from the last, with which `replaced` starts.
+    """
+    unpaired = list(replaced)
+    for node in reversed(built) if len(replaced) > 1 else ():
+        own = [x for x in unpaired if x.op == node.op][:1]
+        unpaired = [x for x in unpaired if x not in own]
+        node.origin = tuple(dict.fromkeys(name for x in (*own, *replaced) for name in x.origin))
 
 
 def wrap(graph: Graph, value: Value, build: Callable[[Value], Value]) -> Value:

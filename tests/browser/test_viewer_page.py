@@ -34,7 +34,7 @@ LOOP = """(float[2, 3] x, int64 trips) => (float[2, 3] y) {
 
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
-    """The addresses of an encoder's steps, and of those of a refused model with a Loop."""
+    """The addresses of an encoder's steps, a refused Loop's, and those of a model in stages."""
     folder = tmp_path_factory.mktemp("viewer")
     weights = {f"up{i}": np.ones((8, 32), "f4") for i in range(LAYERS)}
     weights |= {f"down{i}": np.ones((32, 8), "f4") for i in range(LAYERS)}
@@ -48,7 +48,9 @@ def pages(tmp_path_factory):
     webnn_graph.convert(folder / "encoder.onnx", **options)
     refused = "--input", folder / "loop.onnx", "--output", folder / "loop.webnn"
     assert main(["convert-onnx", *map(str, refused), "--dump-html", str(folder / "loop.html")]) == 1
-    return {name: (folder / f"{name}.html").as_uri() for name in ("encoder", "loop")}
+    staged = parse("(float[4] x) => (y) { s = Sin(x)  i = NonZero(s)  y = Neg(i) }")
+    webnn_graph.convert(staged, folder / "stages.js", dump_html=folder / "stages.html")
+    return {path.stem: path.as_uri() for path in folder.glob("*.html")}
 
 
 @pytest.fixture(
@@ -187,7 +189,15 @@ def test_a_refusal_and_the_body_of_a_loop(page, pages):
     assert "subgraph\nthen_branch\nonnx.If\nnext\nonnx.Loop" in find(page, "softmax")
 
 
-def test_a_narrow_window_shows_the_graph_and_takes_a_pinch(page):
+def test_a_stage_is_a_group_that_folds(page, pages):
+    page.go(pages["stages"])
+    page.click("nav button", "split-stages")
+    assert "INSIDE\nhost.stage" in find(page, "webnn.sin")
+    page.press("f", "j")
+    assert selected(page).startswith("host.nonZero")
+
+
+def test_a_narrow_window_shows_the_graph_and_takes_a_pinch(page, pages):
     page.resize(390, 760)
     whole = page.area("#graph")
     assert whole["width"] > 350
@@ -203,6 +213,10 @@ def test_a_narrow_window_shows_the_graph_and_takes_a_pinch(page):
     page.pinch(*(page.centre("#graph", right=x) for x in (0, 50, 150)))
     page.click("#graph", down=3 * ROW)
     assert selected(page) == "webnn.gather x0"
+    find(page, "matmul")
+    assert page.area("#search")["right"] <= page.area("#tally")["left"]
+    page.go(pages["loop"])
+    assert "--outputs" in page.text("#overview .remedy")
 
 
 def test_dragging_and_zooming(page, tmp_path):

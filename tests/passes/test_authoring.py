@@ -81,6 +81,13 @@ def test_new_nodes_come_from_all_that_they_replace():
     assert (node.op, node.origin) == ("webnn.matmul", ("product", "scale"))
 
 
+def test_a_rebuilt_node_leads_with_its_own_origin():
+    body = "[query] q = MatMul(x, w)  [scores] p = MatMul(q, x)  [scale] y = Div(p, two)"
+    model = parse(f"(float[2, 2] x) => (y) {{ {body} }}", w=np.eye(2, dtype="f"), two=np.float32(2))
+    graph = webnn_graph.convert(model, optimize=True, target="webnn")
+    assert [node.origin[0] for node in graph] == ["query", "scores"]
+
+
 def test_match_takes_onnx_nodes_and_either_spelling():
     graph = parse_ir(
         "input %x: float32[2] %one = float32[] {1} %e = onnx.Erf(%x) %y = onnx.Add(%one, %e)"

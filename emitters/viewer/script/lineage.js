@@ -11,11 +11,15 @@ function descends({ box: earlier }, { box: later }) {
   return earlier.origin.every((name) => later.origin.includes(name));
 }
 
-/** The same operator if it is there, else the same result, else the last. @param {Item} item @param {Item[]} kin */
+/**
+ * Of those with the same operator, if any, the one with the same first origin or result, or the last.
+ * @param {Item} item @param {Item[]} kin
+ */
 function closest(item, kin) {
   const title = titleOf(item).toLowerCase();
   const alike = kin.filter((other) => titleOf(other).toLowerCase() === title);
-  const best = alike.length ? alike : kin;
+  const led = alike.filter(({ box }) => box.origin[0] === item.box.origin[0]);
+  const best = [led, alike].find(({ length }) => length) ?? kin;
   return best.find(({ box }) => box.name === item.box.name) ?? best.at(-1);
 }
 

@@ -162,5 +162,6 @@ if (refused) {
     turnTo(refused);
     openTab("overview");
   };
+  openTab("overview"); // with the remedies, also on a narrow screen
 }
 followAddress();

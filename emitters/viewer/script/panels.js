@@ -17,7 +17,7 @@ const CHANGE_SIGNS = /** @type {const} */ ([
 /** @param {Step} step @param {Visit} visit */
 const itemRow = (step, visit) => (/** @type {Item} */ item) => {
   const { op, name, origin } = item.box;
-  return row(op, name || origin.join(", "), () => visit(item, step));
+  return row(op, name || origin[0], () => visit(item, step));
 };
 
 /** The commonest operator first. @param {string} heading @param {Item[]} items @param {Step} step @param {Visit} visit */
@@ -173,7 +173,8 @@ export function stepRow(step, onclick) {
       element("span", { className: change }, `${sign}${step.changes[change].length} `),
   );
   if (step.blockers.length) notes.push(element("span", { className: "blocked" }, "refused"));
-  const made = row(step.label, step.index && !notes.length ? "no change" : "", onclick);
+  const made = row(step.label, "", onclick);
+  made.classList.toggle("idle", step.index > 0 && !notes.length);
   made.lastElementChild?.append(...notes);
   return made;
 }
