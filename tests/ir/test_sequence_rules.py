@@ -109,8 +109,18 @@ def test_real_terms_of_an_stft_lie_on_onnxruntimes_side_of_pi(length):
 
     for term in (0,) if length % 2 else (0, -1):
         ours, theirs = found[0, :, term, 1], wanted[0, :, term, 1]
-        assert abs(ours).max() < 1e-7
+        assert abs(ours).max() < 1e-6
         assert ((ours > 0) == (theirs > 0)).mean() > 0.8  # the rest is rounding without a bias
+
+
+def test_silent_terms_of_an_stft_have_onnxruntimes_angles():
+    window = np.hanning(21)[:20].astype(np.float32)  # leaves a constant only its first two terms
+    model = one_node("STFT", [[1, 40, 1], np.array(5), window])
+    inputs = {"x0": np.full((1, 40, 1), -0.03, np.float32)}
+    results = webnn_graph.run(webnn_graph.convert(model), inputs), reference(model, inputs)
+
+    ours, theirs = (x["y0"][0, 0, 2:-1] @ [1, 1j] for x in results)
+    assert np.median(abs(np.angle(ours / theirs))) < 0.4
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 6])

@@ -8,8 +8,8 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
+from webnn_graph.ir.onnx.fourier_rounding import LONGEST_PROBED, biased_table
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
-from webnn_graph.ir.onnx.real_terms import imaginary_residues
 from webnn_graph.ir.onnx.rules import Argument, opset, rule, scalar, sizes
 from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.interpolation import ramp
@@ -35,19 +35,14 @@ def _fourier_table(x: Value, length: Size, rows: Size, columns: Size, inverse: i
     require(parts in (1, 2), "the last axis must hold a real or a complex number")
     assume_at_least(length, 1, "the length of a Fourier transform")
     assume_at_least(LONGEST_TRANSFORM, length, "the longest Fourier transform that is supported")
+    if parts == 1 and not inverse and isinstance(length, int) and length <= LONGEST_PROBED:
+        return ops.constant(biased_table(length)[:, None, : int(columns)], x.dtype)
     turns = ops.positions([rows, 1], 0, "int32") * ops.arange(columns, "int32")
     phases = turns - turns / length * length
     cos, sin = _roots_of_unity(length)
     sin = sin if inverse else -sin
     factors = [ops.stack([cos, sin], 1), ops.stack([-sin, cos], 1)][: int(parts)]
-    table = ops.stack([ops.take(ops.cast(factor, x.dtype), phases) for factor in factors], 1)
-    if parts == 1 and not inverse and isinstance(length, int):
-        for term, residue in imaginary_residues(length).items():
-            is_there = np.zeros((int(columns), 2), bool)
-            is_there[term, 1] = True
-            residues = ops.constant(residue.reshape(-1, 1, 1, 1), x.dtype)
-            table = ops.where(ops.constant(is_there), residues, table)
-    return table
+    return ops.stack([ops.take(ops.cast(factor, x.dtype), phases) for factor in factors], 1)
 
 
 def _size(argument: Argument) -> Size:
