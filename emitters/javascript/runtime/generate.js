@@ -54,13 +54,11 @@ export class LanguageModel extends Model {
         if (!("data" in input) || !input.data.length) continue;
         further.set(name, (uploaded[uploaded.length] = await this.inTurn((x) => x.keep(input))));
       }
-      const chunk = this.#chunkFor(text.length - memory.tokens.length);
+      const [first, later] = this.#chunksFor(text.length - memory.tokens.length);
       while (text.length < end) {
         signal?.throwIfAborted();
         const past = memory.tokens.length;
-        // A merged decoder reads the prompt at once, and then one token at a time.
-        const isMerged = this.#ports.flag && this.#ports.chunk;
-        const fresh = text.slice(past, past + (isMerged ? (past ? 1 : text.length) : chunk));
+        const fresh = text.slice(past, past + (past ? later : first));
         const kept = past ? dimsOf(this.spec, Object.fromEntries(memory.caches)) : {};
         const sizes = this.#dims({ ...kept, ...given }, past, fresh.length);
         if (problemWith(this.spec, sizes)) return; // the context is full
@@ -113,13 +111,18 @@ export class LanguageModel extends Model {
     return memory;
   }
 
-  /** @param {number} count the tokens of a prompt that are yet to be read */
-  #chunkFor(count) {
-    const { chunk } = this.#ports;
+  /**
+   * How many tokens to read in the first run, and in each later one.
+   * @param {number} count the tokens of a prompt that are yet to be read
+   */
+  #chunksFor(count) {
+    const { chunk, flag } = this.#ports;
+    if (flag && chunk) return [count, 1]; // a merged decoder's two branches
     const most = this.spec.dimensions.find((x) => x.name === chunk)?.max ?? 1;
     this.#promptTokens += count;
     const isFree = this.backend !== "webnn" || !this.spec.padded; // or no dearer than one by one
-    return isFree || this.#promptTokens > WORTH_CHUNKS ? Math.min(CHUNK, most) : 1;
+    const size = isFree || this.#promptTokens > WORTH_CHUNKS ? Math.min(CHUNK, most) : 1;
+    return [size, size];
   }
 
   /**

@@ -1,22 +1,18 @@
 // Picks a token from logits.
 
+import { COUNTER_STEP, mixedBits } from "./mixing.js";
+
 /** @typedef {{temperature?: number, topK?: number, topP?: number, seed?: number}} Sampling */
 
 const NEGLIGIBLE = 1e-12; // of the likeliest token's probability
 
 /**
- * Numbers from 0 up to 1, the same for the same seed: a counter, with its bits mixed.
+ * Numbers from 0 up to 1, the same for the same seed.
  * @param {number} seed
  */
-export function seededRandom(seed) {
-  /** @param {number} bits */
-  const mixed = (bits) => {
-    bits = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
-    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-    return (bits ^ (bits >>> 16)) >>> 0;
-  };
-  let counter = mixed(seed);
-  return () => mixed((counter = (counter + 0x9e3779b9) >>> 0)) / 2 ** 32;
+function seededRandom(seed) {
+  let counter = mixedBits(seed);
+  return () => mixedBits((counter = (counter + COUNTER_STEP) >>> 0)) / 2 ** 32;
 }
 
 /** @param {ArrayLike<number>} logits */

@@ -1,14 +1,10 @@
 // Random numbers, from the same generator as in Python.
 
 import { product } from "../arrays.js";
+import { COUNTER_STEP, mixedBits } from "../mixing.js";
 
 /** @param {number} x */
-function mixed(x) {
-  x = (x + 0x9e3779b9) | 0;
-  x = Math.imul(x ^ (x >>> 16), 0x85ebca6b);
-  x = Math.imul(x ^ (x >>> 13), 0xc2b2ae35);
-  return x ^ (x >>> 16);
-}
+const mixed = (x) => mixedBits(x + COUNTER_STEP);
 
 /** @type {HostStep} */
 export async function hostRandom(_, { name, distribution, shape, seed }, { request }) {
