@@ -1,20 +1,14 @@
 // What benchmarks/browser.py evaluates. Both sides take and give typed arrays.
+
+import { decoded, mapValues, median } from "./tensors.js";
+
 export default async (request) => {
   const { kind, script, model, dims, inputs, switches } = JSON.parse(request);
-  const TYPES = {
-    float32: Float32Array,
-    int32: Int32Array,
-    int64: BigInt64Array,
-    uint8: Uint8Array,
-  };
-  const feeds = Object.entries(inputs).map(([name, { dataType, shape, data }]) => [
-    name,
-    { dataType, shape, data: new TYPES[dataType](Uint8Array.fromBase64(data).buffer) },
-  ]);
+  const feeds = mapValues(inputs, decoded);
   const loaders = {
     async module() {
       const loaded = await (await import(script)).load({ dims });
-      return () => loaded.run(Object.fromEntries(feeds));
+      return () => loaded.run(feeds);
     },
     wasm: () => loaders.peer("wasm"),
     async peer(provider = { name: "webnn", deviceType: "cpu" }) {
@@ -24,11 +18,12 @@ export default async (request) => {
         executionProviders: [provider],
         freeDimensionOverrides: dims,
       });
-      const tensors = feeds.map(([name, { dataType, shape, data }]) => [
-        name,
-        new ort.Tensor(switches.includes(name) ? "bool" : dataType, data, shape),
-      ]);
-      return () => session.run(Object.fromEntries(tensors));
+      const typeOf = (x, name) => (switches.includes(name) ? "bool" : x.dataType);
+      const tensors = mapValues(
+        feeds,
+        (x, name) => new ort.Tensor(typeOf(x, name), x.data, x.shape),
+      );
+      return () => session.run(tensors);
     },
   };
 
@@ -42,5 +37,5 @@ export default async (request) => {
     await run();
     times.push(performance.now() - before);
   }
-  return { first, each: times.sort((a, b) => a - b)[times.length >> 1] };
+  return { first, each: median(times) };
 };

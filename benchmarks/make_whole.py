@@ -77,7 +77,7 @@ def kokoro(folder: Path) -> list[Feed]:
     style = typical_style(download(KOKORO, "onnx/model.onnx", folder / "model.onnx"))
     tokenizer = download(KOKORO, "tokenizer.json", folder / "tokenizer.json")
     ids = json.loads(tokenizer.read_bytes())["model"]["vocab"]
-    texts = [[ids[x] for x in f"${phonemes(sentence)}$"] for sentence in SENTENCES[1:4]]
+    texts = [[ids[x] for x in f"${phonemes(sentence)}$"] for sentence in SENTENCES]
     return [{"input_ids": [x], "style": style, "speed": np.ones(1, np.float32)} for x in texts]
 
 

@@ -83,7 +83,8 @@ def main(corpus: Path, names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, Host(Path(folder)) as host:
         (host.folder / "index.html").touch()
         (host.folder / "corpus").symlink_to(corpus)
-        for file in TIMER, RUNTIME, *RUNTIME.parent.glob("ort-wasm-simd-threaded.[mw]*"):
+        runtime = RUNTIME, *RUNTIME.parent.glob("ort-wasm-simd-threaded.[mw]*")
+        for file in TIMER, TIMER.with_name("tensors.js"), *runtime:
             publish(file, host.folder)
         print_visits(host, [x for x in VISITS if {x[0], x[2]} <= {*names}])
         print()

@@ -1,22 +1,20 @@
 // What benchmarks/shipping.py evaluates. Each opener gives a function that runs the model.
 
-const TYPES = { float32: Float32Array, int32: Int32Array, int64: BigInt64Array };
+import { decoded, mapValues, median } from "./tensors.js";
+
 const SECONDS = 6;
-const mapped = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([key, x]) => [key, change(x)]));
-const elementsOf = (x) => new TYPES[x.dataType](Uint8Array.fromBase64(x.data).buffer);
 
 async function openModule({ module, runtime, inputs, webnn }) {
   const model = await (await import(module)).load({ fallback: () => import(runtime) });
   if ((model.backend === "webnn") !== webnn) throw new Error(`It runs on ${model.backend}.`);
-  const feeds = mapped(inputs, (x) => ({ shape: x.shape, data: elementsOf(x) }));
+  const feeds = mapValues(inputs, decoded);
   return { run: () => model.run(feeds), stored: () => model.weights.stored() };
 }
 
 async function openPeer({ peer, runtime, inputs }) {
   const ort = await import(runtime);
   const session = await ort.InferenceSession.create(peer);
-  const feeds = mapped(inputs, (x) => new ort.Tensor(x.dataType, elementsOf(x), x.shape));
+  const feeds = mapValues(inputs, (x) => new ort.Tensor(x.dataType, decoded(x).data, x.shape));
   return { run: () => session.run(feeds) };
 }
 
@@ -48,6 +46,5 @@ export async function speeds(request) {
       times[i].push(performance.now() - start);
     }
   }
-  const medians = times.map((x) => x.sort((a, b) => a - b)[x.length >> 1]);
-  return [...medians, peak(differences) / peak(theirs[name].data)];
+  return [...times.map(median), peak(differences) / peak(theirs[name].data)];
 }

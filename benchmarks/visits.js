@@ -1,5 +1,7 @@
 // What benchmarks/visits.py evaluates. Both sides take typed arrays, and give what is not a cache.
 
+import { mapValues, median } from "./tensors.js";
+
 const SAMPLES = 499; // of each result, to compare
 
 export const loaders = {
@@ -51,7 +53,7 @@ function inputsOf(feed, seed) {
     };
     return int64(Array.from({ length }, draw[kind]));
   };
-  return Object.fromEntries(Object.entries(feed).map(([name, x]) => [name, made(x)]));
+  return mapValues(feed, made);
 }
 
 function sampled({ data, shape, dims }) {
@@ -102,7 +104,7 @@ export default async (text) => {
     results,
     steps,
     seconds: (times.at(-1) - start) / 1000,
-    step: steps.toSorted((a, b) => a - b)[steps.length >> 1],
+    step: median(steps),
     builds: side.model?.graphsBuilt,
   };
 };

@@ -3,10 +3,10 @@
 import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -30,12 +30,26 @@ def text(length: int) -> Feed:
     return {name: (kind, [1, length]) for name, kind in kinds.items()}
 
 
-# How many inputs, the median and the range of their log-normal size, and an input of a size.
-MIXED: dict[str, tuple[int, int, tuple[int, int], Callable[[int], Feed]]] = {
-    "minilm": (300, 32, (4, 256), text),
-    "t5-small-encoder": (300, 32, (4, 256), text),
-    "ocr-recognizer": (300, 240, (48, 960), lambda n: {"x": ("noise", [1, 3, 48, n])}),
-    "wav2vec2": (200, 40000, (8000, 128000), lambda n: {"input_values": ("noise", [1, n])}),
+def audio(samples: int) -> Feed:
+    return {"input_values": ("noise", [1, samples])}
+
+
+class Stay(NamedTuple):
+    """Inputs whose sizes are log-normal, within a range."""
+
+    inputs: int
+    median: int
+    least: int
+    most: int
+    feed: Callable[[int], Feed]
+    max_dims: Mapping[str, int] = {}
+
+
+MIXED = {
+    "minilm": Stay(300, 32, 4, 256, text),
+    "t5-small-encoder": Stay(300, 32, 4, 256, text),
+    "ocr-recognizer": Stay(300, 240, 48, 960, lambda n: {"x": ("noise", [1, 3, 48, n])}),
+    "wav2vec2": Stay(200, 40000, 8000, 128000, audio, {"sequence_length": 128000}),
 }
 LANGUAGE_MODELS = "smollm2", "distilgpt2"
 
@@ -55,10 +69,9 @@ def mixed_sizes(folders: list[Path], peer: Path, module: Path) -> None:
     header("Model", "Inputs", "Sizes", "Stay, s", "Peer", "Ratio", "Builds", "Largest error")
     ratios = []
     for folder in folders:
-        count, median, (least, most), feed = MIXED[folder.name]
+        count, median, least, most, feed, bounds = MIXED[folder.name]
         drawn = np.random.default_rng(0).lognormal(np.log(median), 0.6, count)
         sizes = drawn.clip(least, most).astype(int).tolist()
-        bounds = {"sequence_length": most} if folder.name == "wav2vec2" else {}  # of samples
         webnn_graph.convert(
             folder / "model.onnx", module, dynamic=True, optimize=True, max_dims=bounds
         )
@@ -89,11 +102,13 @@ def generation(folders: list[Path], peer: Path, module: Path) -> None:
     header("Model", "Prompt", "Through", *titles)
     for folder in folders:
         graph = webnn_graph.convert(folder / "model.onnx", module, dynamic=True, optimize=True)
-        empty = {x.name: [1, x.shape[1], 0, x.shape[3]] for x in graph.inputs if "past" in x.name}
+        model = language_model(graph)
+        assert model
+        caches = [x for x in graph.inputs if any(x.name == cache[0] for cache in model.caches)]
+        empty = {x.name: [1, x.shape[1], 0, x.shape[3]] for x in caches}
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         tokens = list(tokenizer.encode(PROSE.read_text(encoding="utf-8")).ids)
-        model = language_model(graph)
-        context = (model and model.context) or max(PROMPTS) + NEW_TOKENS
+        context = model.context or max(PROMPTS) + NEW_TOKENS
         for length in (min(x, context - NEW_TOKENS) for x in PROMPTS):
             request = {"prompt": tokens[:length], "count": NEW_TOKENS, "caches": empty}
             theirs = visit("peer", peer, folder, request | {"work": "loop"})

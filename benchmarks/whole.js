@@ -1,5 +1,6 @@
 // What benchmarks/whole.py evaluates: a stay with some inputs, and then the last input again.
 
+import { mapValues } from "./tensors.js";
 import { int64, likeliest, loaders } from "./visits.js";
 
 const REPEATS = 2;
@@ -10,9 +11,6 @@ function tensorOf({ dataType, shape, values }) {
 }
 
 const secondsSince = (time) => (performance.now() - time) / 1000;
-
-const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([name, x]) => [name, change(x)]));
 
 /** What `generate` does, for a decoder that Optimum has merged. */
 async function* decodeOnPeer({ run }, ort, prompt, given, caches) {

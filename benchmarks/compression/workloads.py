@@ -60,12 +60,7 @@ class Encoder(Workload):
     def samples(self, purpose: str, count: int) -> list[Arrays]:
         from tokenizers import Tokenizer
 
-        file = self.folder / "tokenizer.json"
-        tokenizer = (
-            Tokenizer.from_file(str(file))
-            if file.exists()
-            else Tokenizer.from_pretrained(TOKENIZERS[self.folder.name])
-        )
+        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
         tokenizer.padding = None
         encode = tokenizer.compile().encode
         return [self.feed(list(encode(x).ids)[:TOKENS]) for x in data.texts(purpose, count)]
@@ -150,7 +145,6 @@ class _Reader:
         return next(self.samples, None)
 
 
-TOKENIZERS = {"t5-small-encoder": "google-t5/t5-small"}
 WORKLOADS: dict[str, type[Workload]] = {
     "minilm": Encoder,
     "t5-small-encoder": Encoder,
