@@ -4,44 +4,39 @@ from collections.abc import Callable
 from typing import Any
 
 from webnn_graph.ir.errors import Error, Remedy
-from webnn_graph.ir.evaluation import constant_at, substituted
-from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.evaluation import substituted
+from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.host.dimensions import defined_by
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Constraint, Expr, dimensions_of
 from webnn_graph.ir.types import Array
 from webnn_graph.runtime import errors
-from webnn_graph.runtime.executable import Arrays, Executable, Sizes
+from webnn_graph.runtime.backends.evaluators import Evaluation
+from webnn_graph.runtime.executable import Arrays, Sizes
 
 Compile = Callable[[Graph], Callable[[Arrays], dict[str, Array]]]
 
 
-class Program(Executable):
+class Program(Evaluation):
     """`compile` makes a function of each graph that a step runs."""
 
     def __init__(self, graph: Graph, compile: Compile) -> None:
-        graph = graph.clone()
-        self._steps = {node: _options(node, compile) for node in graph}
-        self._inputs, self._outputs = graph.inputs, graph.outputs
-        self._last_use = {x: node for node in (*graph, graph.end) for x in node.operands}
+        super().__init__(graph)
+        self._options = {node: _options(node, compile) for node in self._graph}
 
-    def compute(self, inputs: Arrays, sizes: Sizes) -> dict[str, Array]:
-        sizes = dict(sizes)
-        live = {x: inputs[x.name] for x in self._inputs}
-
-        def read(value: Value) -> Array:
-            return constant_at(value.content, sizes) if value.content else live[value]
-
-        for node, options in self._steps.items():
-            # Until it has run, what a step defines counts as 0.
-            sizes |= {x.name: 0 for x in defined_by(node)}
-            results = _evaluate(node, list(map(read, node.operands)), options, sizes)
-            _define(node, results, sizes)
-            live.update(zip(node.outputs, results, strict=True))
-            for value in (*node.operands, *node.outputs):
-                if self._last_use.get(value, node) is node:
-                    live.pop(value, None)
-        return {name: read(value).copy() for name, value in self._outputs.items()}
+    def _results(
+        self, node: Node, operands: list[Array | None], sizes: dict[str, int]
+    ) -> list[Array]:
+        sizes |= {x.name: 0 for x in defined_by(node)}  # until the step has run
+        options = {key: substituted(x, sizes) for key, x in self._options[node].items()}
+        dtypes = [x.dtype for x in node.outputs]
+        try:
+            results = OPERATORS[node.op].evaluate(operands, options, dtypes)
+        except Error as error:
+            error.add_context(node)
+            raise
+        _define(node, results, sizes)
+        return results
 
 
 def _options(node: Node, compile: Compile) -> dict[str, Any]:
@@ -56,19 +51,6 @@ def _options(node: Node, compile: Compile) -> dict[str, Any]:
         return run
 
     return {key: compiled(x) if isinstance(x, Graph) else x for key, x in node.attrs.items()}
-
-
-def _evaluate(
-    node: Node, operands: list[Array], options: dict[str, Any], sizes: Sizes
-) -> list[Array]:
-    options = {key: substituted(x, sizes) for key, x in options.items()}
-    try:
-        return OPERATORS[node.op].evaluate(operands, options, [x.dtype for x in node.outputs])
-    except Error as error:
-        error.add_context(node)
-        raise
-    except (ValueError, MemoryError) as error:
-        raise errors.BackendError(f"{node}: {error}") from error
 
 
 def _define(node: Node, results: list[Array], sizes: dict[str, int]) -> None:
