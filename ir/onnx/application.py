@@ -34,6 +34,7 @@ class RuleCrash(Error):
 
 
 def is_onnx(node: Node) -> bool:
+    """Whether the node is still to be translated."""
     return not node.op.startswith(("webnn.", "core.", "host."))
 
 

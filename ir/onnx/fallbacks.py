@@ -10,27 +10,17 @@ import numpy as np
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Graph, Node, Value
+from webnn_graph.ir.onnx.protobuf.exporting import node_to_proto, schema_of, type_to_proto
 from webnn_graph.ir.onnx.protobuf.importing import attribute_value, import_function
 from webnn_graph.ir.onnx.rules import known
-from webnn_graph.ir.types import numpy_type
 
 if TYPE_CHECKING:
     import onnx
 
 
-def schema_of(node: Node, opsets: Mapping[str, int]) -> onnx.defs.OpSchema | None:
-    import onnx
-
-    dialect, _, op_type = node.op.rpartition(".")
-    try:
-        version = min(opsets.get(dialect, 1), 2**31 - 1)
-        return onnx.defs.get_schema(op_type, version, "" if dialect == "onnx" else dialect)
-    except onnx.defs.SchemaError:
-        return None
-
-
 def has_function_body(node: Node, opsets: Mapping[str, int]) -> bool:
-    schema = schema_of(node, opsets)
+    """Whether ONNX defines the operator in terms of others, none of them random."""
+    schema = schema_of(node.op, opsets)
     if schema is None or _is_random(schema):
         return False
     return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
@@ -39,9 +29,10 @@ def has_function_body(node: Node, opsets: Mapping[str, int]) -> bool:
 def function_body(
     node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
 ) -> Graph | None:
+    """ONNX's definition of the node in terms of other operators, if it has one."""
     import onnx
 
-    schema = schema_of(node, opsets)
+    schema = schema_of(node.op, opsets)
     if schema is None or not has_function_body(node, opsets):
         return None
     if unknown := set(node.attrs) - set(schema.attributes):
@@ -78,9 +69,10 @@ def assumes_float32(body: Graph) -> bool:
 def evaluate_by_reference(
     node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
 ) -> list[Value] | None:
+    """The results for constant inputs, if ONNX's reference implementation can compute them."""
     from onnx.reference import ReferenceEvaluator
 
-    schema = schema_of(node, opsets)
+    schema = schema_of(node.op, opsets)
     if schema is None or _is_random(schema) or node.subgraphs:
         return None
     proto = lone_proto(node, opsets)
@@ -99,7 +91,7 @@ def fault_by_schema(
     """What ONNX's own checks of inputs, attributes and shapes find wrong with a node."""
     import onnx
 
-    schema = schema_of(node, opsets)
+    schema = schema_of(node.op, opsets)
     if schema is None or node.subgraphs or any(x and x.dtype == "sequence" for x in inputs):
         return None
     faults = onnx.checker.ValidationError, onnx.shape_inference.InferenceError
@@ -118,18 +110,10 @@ def _is_random(schema: onnx.defs.OpSchema) -> bool:
 
 def lone_proto(node: Node, opsets: Mapping[str, int]) -> onnx.NodeProto:
     """The node as a message, with its inputs and outputs named by their positions."""
-    from webnn_graph.ir.onnx.protobuf.exporting import node_to_proto
-
     inputs = ["" if x is None else f"input{i}" for i, x in enumerate(node.inputs)]
     outputs = [x.name and f"output{i}" for i, x in enumerate(node.outputs)]
     return node_to_proto(node, inputs, outputs, opsets)
 
 
 def _type_proto(value: Value | None) -> onnx.TypeProto:
-    import onnx
-
-    if value is None:
-        return onnx.TypeProto()
-    code = onnx.helper.np_dtype_to_tensor_dtype(numpy_type(value.dtype))
-    shape = [size if isinstance(size, int) else size.name for size in value.shape]
-    return onnx.helper.make_tensor_type_proto(code, shape)
+    return type_to_proto(value.known_type if value else None, "").type

@@ -90,6 +90,7 @@ def rules_by_name(function: Rule, names: Mapping[str, str]) -> None:
 
 
 def dialect_of(domain: str) -> str:
+    """What the IR puts before the names of an ONNX domain's operators."""
     return "onnx" if domain in ("", "ai.onnx") else domain
 
 
@@ -155,6 +156,7 @@ def sizes(argument: Argument) -> list[Size]:
 
 
 def ints(argument: Argument) -> list[int]:
+    """The elements of an integer argument that must be the same at every size."""
     return [int(x) for x in numbers(argument)]
 
 
@@ -174,6 +176,7 @@ def numbers(argument: Argument) -> list[Any]:
 
 
 def is_known(value: Value) -> bool:
+    """Whether it holds numbers that depend on neither data nor sizes."""
     return value.content is not None and not value.content.is_symbolic
 
 

@@ -8,12 +8,22 @@ from functools import partial
 from typing import Any
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.caches import GROUPED_ATTENTION, TOTAL_LENGTH, has_length_from_data
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.host import selection
 from webnn_graph.ir.onnx.host_rules import host, host_rule, is_data
 from webnn_graph.ir.onnx.reading_sizes import as_sizes, elements, is_settled, read_sizes, terms
-from webnn_graph.ir.onnx.rules import RULES, Argument, fails_if, ints, is_known, scalar
+from webnn_graph.ir.onnx.rules import (
+    APPLICATION,
+    MICROSOFT,
+    RULES,
+    Argument,
+    fails_if,
+    ints,
+    is_known,
+    scalar,
+)
 from webnn_graph.ir.onnx.standard import shapes, slicing
 from webnn_graph.ir.sizes import Size, equal, upper_bound
 from webnn_graph.ir.types import is_float
@@ -36,16 +46,23 @@ SIZE_ARGUMENTS = {
 }
 
 
-def _with_sizes_read(op_type: str, *inputs: Value, **attributes: Any) -> Any:
-    place = SIZE_ARGUMENTS[op_type]
+def _with_sizes_read(op: str, place: int, *inputs: Value, **attributes: Any) -> Any:
     if not is_data(*inputs[place : place + 1]):
         return None
     arguments = (as_sizes(x) if i == place else x for i, x in enumerate(inputs))
-    return RULES[f"onnx.{op_type}"](*arguments, **attributes)
+    return RULES[op](*arguments, **attributes)
 
 
-for _op_type in SIZE_ARGUMENTS:
-    host_rule(_op_type)(partial(_with_sizes_read, _op_type))
+for _op_type, _place in SIZE_ARGUMENTS.items():
+    host_rule(_op_type)(partial(_with_sizes_read, f"onnx.{_op_type}", _place))
+
+
+@host_rule("GroupQueryAttention", dialect=MICROSOFT)
+def group_query_attention(*inputs: Value, **attributes: Any) -> Any:
+    """The host reads the total length, so the cache may be preallocated or grow."""
+    if not has_length_from_data(APPLICATION.get().node):
+        return None
+    return _with_sizes_read(GROUPED_ATTENTION, TOTAL_LENGTH, *inputs, **attributes)
 
 
 def _elements(vector: Value) -> list[Value]:
@@ -95,10 +112,8 @@ def _by_axis(
 def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> Value | None:
     if not is_data(start, limit) and is_known(delta):
         return None
-    wide = {"float16": "float32", "bfloat16": "float32", "int16": "int32"}.get(start.dtype)
-    first, last, step = (
-        ops.cast(ops.reshape(x, []), wide or x.dtype) for x in (start, limit, delta)
-    )
+    dtype = shapes.RANGE_TYPES.get(start.dtype, start.dtype)
+    first, last, step = (ops.cast(ops.reshape(x, []), dtype) for x in (start, limit, delta))
     distance = last if _holds(first, 0) else last - first
     if is_float(start.dtype):
         count = ops.cast(ops.max(ops.ceil(distance / step), 0), "int32")
@@ -222,6 +237,5 @@ def _padded_indices(extent: Size, before: Value, after: Value, mode: str) -> Val
     if mode == "edge":
         return ops.min(ops.max(at, 0), kept - 1) + cut
     period = ops.max(kept if mode == "wrap" else 2 * kept - 2, 1)
-    phase = at - at / period * period
-    phase = ops.where(phase < 0, phase + period, phase)
+    phase = slicing.phase_in(period, at)
     return (phase if mode == "wrap" else ops.min(phase, period - phase)) + cut

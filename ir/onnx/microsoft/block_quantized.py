@@ -27,7 +27,8 @@ def check_bits(bits: int) -> None:
         raise Unsupported(f"weights of {bits} bits are not supported. Quantize to 2, 4 or 8 bits.")
 
 
-def _rows(x: Value, rows: Size) -> Value:
+def in_rows(x: Value, rows: Size) -> Value:
+    """`x` as a matrix with this many rows."""
     return ops.reshape(x, [rows, x.count // rows])
 
 
@@ -113,7 +114,7 @@ def matmul_n_bits(
         packed = ops.reshape(b, [N, blocks * block_size * bits // 8])
         scales = ops.reshape(scales, [N, blocks])
         weights = dequantized_rows(
-            packed, scales, zeros and _rows(zeros, N), bits, block_size, g_idx
+            packed, scales, zeros and in_rows(zeros, N), bits, block_size, g_idx
         )
         y = matmul(a, ops.transpose(ops.narrow(weights, 1, 0, K), [1, 0]))
     return y + bias if bias else y
@@ -140,7 +141,7 @@ def matmul_bnb4(
     levels = BNB4_LEVELS[quant_type]
     pairs = ops.constant([[high, low] for high in levels for low in levels], a.dtype)
     filled_up = ops.pad(ops.flatten(b), [0], [absmax.count * block_size // 2 - b.count])
-    blocks = looked_up(_rows(filled_up, absmax.count), pairs) * ops.along(absmax, 0, 2)
+    blocks = looked_up(in_rows(filled_up, absmax.count), pairs) * ops.along(absmax, 0, 2)
     weights = ops.reshape(ops.narrow(ops.flatten(blocks), 0, 0, N * K), [N, K])
     return matmul(a, ops.transpose(weights, [1, 0]))
 
@@ -176,13 +177,13 @@ def gather_block_quantized(
         return unpacked(rows(Value.holding(packed, table.name)), 4, signed=table.dtype == "int4")
 
     along = blocked if axis == blocked else moved
+    zero: Value | None
     if data.dtype in FOUR_BIT_TYPES:
+        numbers = codes(data)
         zero = codes(zeros) if zeros else ops.full(rows(scales).shape, 0, "float32")
-        y = _scaled(codes(data), rows(scales), zero, bits, along, block_size)
     else:
-        y = _scaled(
-            unpacked(rows(data), bits), rows(scales), zeros and rows(zeros), bits, along, block_size
-        )
+        numbers, zero = unpacked(rows(data), bits), zeros and rows(zeros)
+    y = _scaled(numbers, rows(scales), zero, bits, along, block_size)
     y = ops.take(y, indices, axis) if axis == blocked else y
     is_inside = (indices >= -extent) & (indices < extent)
     trailing = [1] * (data.rank - axis - 1)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.microsoft.block_quantized import check_bits, dequantized_rows
+from webnn_graph.ir.onnx.microsoft.block_quantized import check_bits, dequantized_rows, in_rows
 from webnn_graph.ir.onnx.microsoft.fused import fast_gelu
 from webnn_graph.ir.onnx.rules import MICROSOFT, refuse, rule
 from webnn_graph.ir.onnx.standard.elementwise import swish
@@ -129,17 +129,12 @@ def _dequantized(packed: Value, scales: Value, zeros: Value | None, bits: int) -
     """The scales are [experts, outputs], or [experts, outputs, blocks]."""
     check_bits(bits)
     experts, outputs = scales.shape[:2]
-    rows = experts * outputs
-
-    def by_row(x: Value) -> Value:
-        return ops.reshape(x, [rows, x.count // rows])
-
     if zeros and zeros.rank == 2 and bits < 8:  # packed along the outputs
         zeros = ops.narrow(unpacked(zeros, bits), 1, 0, outputs)
     block_size = int(packed.count * 8 // bits // scales.count)
-    weights = dequantized_rows(
-        by_row(packed), by_row(scales), zeros and by_row(zeros), bits, block_size
-    )
+    rows = experts * outputs
+    packed, scales = in_rows(packed, rows), in_rows(scales, rows)
+    weights = dequantized_rows(packed, scales, zeros and in_rows(zeros, rows), bits, block_size)
     return ops.reshape(weights, [experts, outputs, weights.shape[1]])
 
 

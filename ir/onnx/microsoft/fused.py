@@ -12,9 +12,9 @@ from webnn_graph.ir.onnx.standard.elementwise import gelu, swish
 from webnn_graph.ir.onnx.standard.matrix import gemm, matmul
 from webnn_graph.ir.onnx.standard.normalization import (
     group_normalization,
+    layer_statistics,
     rms_normalization,
-    trailing_axes,
-    widened,
+    root_mean_square,
 )
 
 # The attributes of each activation that can be fused, in the order of its parameters.
@@ -62,21 +62,13 @@ def _layer_normalized(x: Value, gamma: Value, beta: Value | None, epsilon: float
     return ops.layerNormalization(x, gamma, beta, axes=[x.rank - 1], epsilon=epsilon)
 
 
-def _last_mean(x: Value, axis: int = -1) -> Value:
-    return ops.reduceMean(x, axes=trailing_axes(x, axis), keepDimensions=True)
-
-
-def _inverse_root_mean_square(x: Value, epsilon: float, axis: int = -1) -> Value:
-    return ops.reciprocal(ops.sqrt(_last_mean(x * x, axis) + epsilon))
-
-
 @rule("SimplifiedLayerNormalization")
 @rule("SimplifiedLayerNormalization", domain=MICROSOFT)
 def simplified_layer_normalization(
     x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> list[Value]:
     y = rms_normalization(x, scale, axis=axis, epsilon=epsilon)
-    return [y] if output_count() == 1 else [y, _inverse_root_mean_square(widened(x), epsilon, axis)]
+    return [y] if output_count() == 1 else [y, ops.reciprocal(root_mean_square(x, axis, epsilon))]
 
 
 @rule("SkipLayerNormalization", domain=MICROSOFT)
@@ -90,8 +82,7 @@ def skip_layer_normalization(
     epsilon: float = 1e-12,
 ) -> list[Value]:
     total = _plus(x + skip, bias)
-    mean = _last_mean(wide := widened(total))
-    spread = _inverse_root_mean_square(wide - mean, epsilon)
+    mean, spread = layer_statistics(total, -1, epsilon)
     return [_layer_normalized(total, gamma, beta, epsilon), mean, spread, total]
 
 
@@ -100,7 +91,7 @@ def skip_simplified_layer_normalization(
     x: Value, skip: Value, gamma: Value, bias: Value | None = None, *, epsilon: float = 1e-12
 ) -> list[Value]:
     total = _plus(x + skip, bias)
-    spread = _inverse_root_mean_square(widened(total), epsilon)
+    spread = ops.reciprocal(root_mean_square(total, -1, epsilon))
     y = rms_normalization(total, gamma, epsilon=epsilon)
     return [y, ops.full(spread.shape, 0, spread.dtype), spread, total]
 

@@ -61,10 +61,8 @@ def multi_head_attention(
         start = ops.reshape(past_sequence_length, [1])
         is_visible.append(core.key_positions(past_key) < start + key.shape[2])
         starts = ops.expand(start, key.shape[:1])
-        key, value = (
-            tensor_scatter(past_key, key, starts),
-            tensor_scatter(past_value, value, starts),
-        )
+        key = tensor_scatter(past_key, key, starts)
+        value = tensor_scatter(past_value, value, starts)
     else:
         key, value = core.appended(past_key, key), core.appended(past_value, value)
     has_free_slots = bool(is_visible)
@@ -97,31 +95,17 @@ def _self_attention(
     past: Value | None,
     attention_bias: Value | None,
     *,
-    num_heads: int,
     qkv_hidden_sizes: Sequence[int] = (),
-    mask_filter_value: float = MASKED,
-    scale: float = 0.0,
-    unidirectional: int = 0,
     do_rotary: int = 0,
     rotary_embedding_dim: int = 0,
     past_present_share_buffer: int = 0,
+    **shared: Any,
 ) -> list[Value]:
     refuse(do_rotary=do_rotary, past_present_share_buffer=past_present_share_buffer)
     q, k, v = ops.split(projected, qkv_hidden_sizes or 3, 2)
     past_key, past_value = (past and ops.select(past, 0, index) for index in (0, 1))
     y, key, value, _ = multi_head_attention(
-        q,
-        k,
-        v,
-        None,
-        mask,
-        attention_bias,
-        past_key,
-        past_value,
-        num_heads=num_heads,
-        mask_filter_value=mask_filter_value,
-        scale=scale,
-        unidirectional=unidirectional,
+        q, k, v, None, mask, attention_bias, past_key, past_value, **shared
     )
     return [y, ops.stack([key, value], 0)] if key.shape == value.shape else [y]
 

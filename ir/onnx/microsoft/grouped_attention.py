@@ -1,7 +1,7 @@
 """ONNX Runtime's GroupQueryAttention, in whose cache each batch has a length of its own."""
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import require
+from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.onnx.rules import APPLICATION, MICROSOFT, fails_if, refuse, rule, sizes
@@ -109,18 +109,15 @@ def group_query_attention(
     start = ops.max(ends - length, 0)  # a first prompt may be padded on the right
     queries = core.query_positions(query, start)
     if do_rotary:
-        require(cos and sin, "do_rotary needs cos_cache and sin_cache")
+        if not (cos and sin):
+            raise InvalidGraph("do_rotary needs cos_cache and sin_cache")
         rows = (
             _given_positions(positions, total_length) if positions else ops.squeeze(queries, 1, 3)
         )
-        angles = [ops.take(table, rows) for table in (cos, sin) if table]
-        query, key = (
-            core.rotated(x, angles[0], angles[1], rotary_interleaved) for x in (query, key)
-        )
-    key, value = (
-        _written(past_key, key, start, capacity),
-        _written(past_value, value, start, capacity),
-    )
+        angles = ops.take(cos, rows), ops.take(sin, rows)
+        query, key = (core.rotated(x, *angles, rotary_interleaved) for x in (query, key))
+    key = _written(past_key, key, start, capacity)
+    value = _written(past_value, value, start, capacity)
 
     keys = core.key_positions(key)
     conditions = [keys <= queries if causal else keys < ends]

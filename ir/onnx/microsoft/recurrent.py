@@ -10,7 +10,7 @@ from webnn_graph.ir.errors import Unsupported
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, rule
 from webnn_graph.ir.onnx.standard.quantization import dequantize, dynamic_quantize
-from webnn_graph.ir.onnx.standard.recurrent import read_layer
+from webnn_graph.ir.onnx.standard.recurrent import SATURATING, read_layer
 from webnn_graph.ir.webnn.recurrent import LSTM_GATES
 
 
@@ -41,7 +41,7 @@ def dynamic_quantize_lstm(
 
     weights = in_floats(w, w_scale, w_zero), in_floats(r, r_scale, r_zero)
     operands = [rounded(x), *weights, b, lengths, p, hidden, cell]
-    layer = read_layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
+    layer = read_layer(operands, LSTM_GATES, SATURATING, **shared)
     if layer.lengths:
         raise Unsupported("sequence_lens changes how it rounds. Export the model without them.")
     return layer.unrolled(make_step)

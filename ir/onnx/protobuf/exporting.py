@@ -57,9 +57,8 @@ def schema_of(op: str, opsets: Mapping[str, int]) -> onnx.defs.OpSchema | None:
     from onnx import defs
 
     dialect, _, op_type = op.rpartition(".")
-    if dialect not in opsets or not defs.has(op_type, opsets[dialect], domain_of(dialect)):
-        return None
-    return defs.get_schema(op_type, opsets[dialect], domain_of(dialect))
+    key = op_type, min(opsets.get(dialect, 1), 2**31 - 1), domain_of(dialect)
+    return defs.get_schema(*key) if defs.has(*key) else None
 
 
 def in_opset(

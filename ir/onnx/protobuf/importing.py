@@ -70,6 +70,7 @@ class _Scope:
 
 
 def import_model(proto: onnx.ModelProto, path: Path | None = None) -> Graph:
+    """The model as a graph of ONNX nodes. Its external data lies beside `path`."""
     if not proto.graph.output:
         raise InvalidGraph("there is no graph with outputs in it. Is it an ONNX model?")
     functions = {(x.domain, x.name, x.overload): x for x in proto.functions}

@@ -32,6 +32,7 @@ IN_MODEL_FILE = "in_model_file"  # the key by which skimming marks the bytes tha
 
 
 def element_type(code: int) -> str:
+    """Our name for one of ONNX's data types."""
     if code not in ELEMENT_TYPES:
         import onnx
 
@@ -44,6 +45,7 @@ def element_type(code: int) -> str:
 
 
 def import_tensor(proto: TensorProto, model_path: Path | None) -> Tensor:
+    """Data that lies in a file is checked to be there, and is not read."""
     dtype, shape = element_type(proto.data_type), tuple(proto.dims)
     if len(shape) > MAX_RANK or any(not 0 <= size < 2**32 for size in shape):
         raise InvalidGraph(f"tensor {proto.name!r} has the impossible shape {list(shape)}")

@@ -133,7 +133,8 @@ def attention(
     query = split_heads(q, q_num_heads)
     key = appended(past_key, split_heads(k, kv_num_heads))
     value = appended(past_value, split_heads(v, kv_num_heads))
-    start = per_batch(lengths) - query.shape[2] if lengths else past_key.shape[2] if past_key else 0
+    past_length = past_key.shape[2] if past_key else 0
+    start = per_batch(lengths) - query.shape[2] if lengths else past_length
     keys, queries = key_positions(key), query_positions(query, start)
     conditions = [keys < per_batch(lengths)] if lengths else []
     if is_causal or right_window_size >= 0:

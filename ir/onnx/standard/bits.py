@@ -10,6 +10,7 @@ from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
 from webnn_graph.ir.onnx.rules import is_known, known, rule
+from webnn_graph.ir.onnx.standard.elementwise import cast_to
 from webnn_graph.ir.types import is_float, numpy_type
 
 # The bits in the exponent and in the fraction.
@@ -29,13 +30,6 @@ def _wrapped(numbers: Sequence[object], dtype: str) -> Value:
     """A constant of the low bits of Python's integers."""
     low_bits = (np.array(numbers, object) % 2**64).astype(np.uint64)
     return ops.constant(low_bits.astype(numpy_type(dtype)))
-
-
-def _narrowed(x: Value, dtype: str) -> Value:
-    """The low bits of `x`. The 16-bit types live in int32, so a cast would leave them all."""
-    if _width(dtype) == 16:
-        return ops.cast(_weighted(_bits(x, 16), _wrapped(_place_values(dtype), x.dtype)), dtype)
-    return ops.cast(x, dtype)
 
 
 def _place_values(dtype: str) -> list[int]:
@@ -84,7 +78,7 @@ def bit_shift(x: Value, amount: Value, *, direction: str) -> Value:
     row = ops.cast(ops.where((amount < 0) | (amount > width), width, amount), "int32")
     if direction == "LEFT":
         factors = _wrapped([2**n for n in range(width + 1)], wide.dtype)
-        return _narrowed(wide * ops.take(factors, row), x.dtype)
+        return cast_to(wide * ops.take(factors, row), x.dtype)
     shifted = [[value >> n for value in _place_values(x.dtype)] for n in range(width + 1)]
     weights = ops.take(_wrapped(shifted, wide.dtype), row)
     return ops.cast(_weighted(_bits(wide, width), weights), x.dtype)
@@ -106,9 +100,8 @@ def float_from_bits(word: Value, dtype: str) -> Value:
         return _weighted(bits, ops.constant(places, "int32"))
 
     exponent, fraction = field(fraction_bits, exponent_bits), field(0, fraction_bits)
-    significand = ops.cast(fraction, "float32") * 0.5**fraction_bits + ops.cast(
-        exponent > 0, "float32"
-    )
+    leading_bit = ops.cast(exponent > 0, "float32")
+    significand = ops.cast(fraction, "float32") * 0.5**fraction_bits + leading_bit
     finite = significand * ops.take(ops.constant(_binade_starts(dtype), "float32"), exponent)
     special = ops.where(fraction > 0, ops.constant(np.nan, "float32"), np.inf)
     size = ops.where(exponent < 2**exponent_bits - 1, finite, special)
@@ -141,6 +134,4 @@ def bit_cast(x: Value, *, to: int) -> Value:
     if {"float64", "int4", "uint4"} & {dtype, x.dtype}:
         raise Unsupported(f"WebNN cannot reach the bits of {x.dtype} as {dtype}")
     word = _bits_of_float(x) if is_float(x.dtype) else _signed(x)
-    return (
-        ops.cast(float_from_bits(word, dtype), dtype) if is_float(dtype) else _narrowed(word, dtype)
-    )
+    return cast_to(float_from_bits(word, dtype) if is_float(dtype) else word, dtype)

@@ -8,6 +8,7 @@ from webnn_graph.ir.decompositions.pooling import tap_views, webnn_options, with
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import ints, rule, sizes
+from webnn_graph.ir.onnx.standard.shapes import eye
 from webnn_graph.ir.onnx.standard.sliding import (
     SAME,
     Ints,
@@ -145,10 +146,10 @@ def col2im(
     windows = declared_windows(len(extents), block, "NOTSET", pads, strides, dilations)
     counts = list(map(Window.places, windows, extents))
     # A transposed convolution in which each channel lands on its own element of the block.
-    identity = ops.cast(ops.equal(ops.positions([area, 1], 0), ops.arange(area)), x.dtype)
+    identity = ops.reshape(eye([area, area], x.dtype), (area, 1, *block))
     columns = ops.reshape(x, (batch * channels, area, *counts))
     fitted = list(map(Window.fitted, windows, extents, counts))
-    y = _spread(columns, ops.reshape(identity, (area, 1, *block)), None, fitted, 1)
+    y = _spread(columns, identity, None, fitted, 1)
     return ops.reshape(y, (batch, channels, *extents))
 
 

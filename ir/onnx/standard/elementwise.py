@@ -60,9 +60,8 @@ def _as_sizes(x: Value, rounding: Callable[[Array], Array], dtype: str) -> Value
     found = [whole_size(table, rounding) for table in tables_of(x) or ()]
     if not found or None in found:
         return None
-    return ops.cast(
-        ops.constant(np.array(found, object).reshape([*map(int, x.shape)]), "int64"), dtype
-    )
+    whole = np.array(found, object).reshape([*map(int, x.shape)])
+    return ops.cast(ops.constant(whole, "int64"), dtype)
 
 
 def _variadic(name: str, *inputs: Value) -> Value:
@@ -90,17 +89,18 @@ def dropout(
 
 @rule("Cast")
 def cast(input: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
-    return _cast(input, element_type(to))
+    return cast_to(input, element_type(to))
 
 
 @rule("CastLike")
 def cast_like(
     input: Value, target_type: Value, *, saturate: int = 1, round_mode: str = "up"
 ) -> Value:
-    return _cast(input, target_type.dtype)
+    return cast_to(input, target_type.dtype)
 
 
-def _cast(x: Value, dtype: str) -> Value:
+def cast_to(x: Value, dtype: str) -> Value:
+    """ONNX's cast, which wraps around into the 16-bit types, although those live in int32."""
     if dtype in SIXTEEN_BIT_TYPES and x.dtype not in (dtype, "bool", "uint8"):
         x = integers.wrapped(ops.cast(x, "int32"), dtype)
     result = ops.cast(x, dtype)

@@ -13,11 +13,7 @@ from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known, rule
 from webnn_graph.ir.onnx.standard.convolution import conv
 from webnn_graph.ir.onnx.standard.matrix import matmul
-from webnn_graph.ir.onnx.standard.quantization import (
-    dequantize,
-    laid,
-    quantize,
-)
+from webnn_graph.ir.onnx.standard.quantization import dequantize, laid, quantize
 from webnn_graph.ir.sizes import Size, upper_bound
 from webnn_graph.ir.sizes.ratio import EXACT_IN_FLOAT32
 from webnn_graph.ir.tensors import Tensor

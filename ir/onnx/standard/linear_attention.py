@@ -15,6 +15,7 @@ from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, output_count, refuse, rule
 from webnn_graph.ir.onnx.standard.attention import merge_heads, split_heads
+from webnn_graph.ir.onnx.standard.shapes import eye
 from webnn_graph.ir.sizes import Size, assume_at_least, maximum, minimum, upper_bound
 
 CHUNK = 32
@@ -168,7 +169,7 @@ def _unit_lower_inverse(x: Value) -> Value:
     """
     size = x.shape[-1]
     token = ops.arange(size, "int32")
-    inverse = _identity(size)
+    inverse = eye([size, size], "float32")
     for level in range((upper_bound(size) - 1).bit_length()):
         block = token / 2**level
         is_second = ops.notEqual(block, block / 2 * 2)
@@ -177,18 +178,14 @@ def _unit_lower_inverse(x: Value) -> Value:
     return inverse
 
 
-def _identity(size: Size) -> Value:
-    index = ops.arange(size, "int32")
-    return ops.cast(ops.equal(ops.unsqueeze(index, 1), index), "float32")
-
-
 def _states_before(chunks: _Chunks, state: Value) -> Value:
     """A prefix scan of the maps `S -> factor @ S + offset`. With one chunk it is all empty."""
     count = chunks.values.shape[1] - 1
     if count == 0:
         return state
     keys, values, recall, kept = chunks.part(0, count)
-    factor, offset = kept * _identity(keys.shape[2]) - keys @ recall, keys @ values
+    identity = eye([keys.shape[2]] * 2, "float32")
+    factor, offset = kept * identity - keys @ recall, keys @ values
     for level in range((upper_bound(count) - 1).bit_length()):
         done, rest = minimum(count, 2**level), maximum(count - 2**level, 0)
         first_factor, later_factor = ops.split(factor, [done, rest], 1)

@@ -14,7 +14,7 @@ def widened(x: Value) -> Value:
     return ops.cast(x, "float32") if x.dtype == "float16" else x
 
 
-def trailing_axes(x: Value, axis: int) -> list[int]:
+def _trailing_axes(x: Value, axis: int) -> list[int]:
     """The axes from `axis` on."""
     return list(range(ops.axis_of(axis, x.rank), x.rank))
 
@@ -43,17 +43,26 @@ def layer_normalization(
     epsilon: float = 1e-5,
     stash_type: int = 1,
 ) -> list[Value]:
-    axes = trailing_axes(X, axis)
+    axes = _trailing_axes(X, axis)
     Scale, B = ops.cast(Scale, X.dtype), B and ops.cast(B, X.dtype)
     if all(x is None or x.shape == X.shape[axes[0] :] for x in (Scale, B)):
         result = ops.layerNormalization(X, Scale, B, axes=axes, epsilon=epsilon)
     else:
         result = ops.layerNormalization(X, axes=axes, epsilon=epsilon) * Scale
         result = result if B is None else result + B
-    if output_count() == 1:
-        return [result]
-    mean, variance = _moments(X, axes)
-    return [result, mean, ops.reciprocal(ops.sqrt(variance + epsilon))]
+    return [result] if output_count() == 1 else [result, *layer_statistics(X, axis, epsilon)]
+
+
+def layer_statistics(x: Value, axis: int, epsilon: float) -> list[Value]:
+    """The mean and the inverse standard deviation over the axes from `axis` on."""
+    mean, variance = _moments(x, _trailing_axes(x, axis))
+    return [mean, ops.reciprocal(ops.sqrt(variance + epsilon))]
+
+
+def root_mean_square(x: Value, axis: int, epsilon: float) -> Value:
+    """Over the axes from `axis` on."""
+    wide = widened(x)
+    return ops.sqrt(_mean(wide * wide, _trailing_axes(x, axis)) + epsilon)
 
 
 @rule("RMSNormalization")
@@ -61,9 +70,7 @@ def rms_normalization(
     X: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Value:
     x = widened(X)
-    return (
-        ops.cast(x / ops.sqrt(_mean(x * x, trailing_axes(x, axis)) + epsilon), scale.dtype) * scale
-    )
+    return ops.cast(x / root_mean_square(x, axis, epsilon), scale.dtype) * scale
 
 
 @rule("BatchNormalization")
@@ -96,7 +103,7 @@ def batch_normalization(
 def instance_normalization(input: Value, scale: Value, B: Value, *, epsilon: float = 1e-5) -> Value:
     if input.rank == 4:
         return ops.instanceNormalization(input, scale, B, epsilon=epsilon)
-    normalized = ops.layerNormalization(input, axes=trailing_axes(input, 2), epsilon=epsilon)
+    normalized = ops.layerNormalization(input, axes=_trailing_axes(input, 2), epsilon=epsilon)
     return _per_channel(normalized, scale, B)
 
 

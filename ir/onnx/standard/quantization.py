@@ -15,9 +15,9 @@ def laid(parameter: Value, axis: int, rank: int) -> Value:
     """A parameter at the rank of its tensor. A vector runs along `axis`."""
     if parameter.count == 1:
         return ops.reshape(parameter, [1] * rank)
-    return (
-        ops.along(parameter, axis, rank) if parameter.rank == 1 else ops.with_rank(parameter, rank)
-    )
+    if parameter.rank == 1:
+        return ops.along(parameter, axis, rank)
+    return ops.with_rank(parameter, rank)
 
 
 def _parameters(
@@ -58,10 +58,10 @@ def quantize(
     working = working if "float" in working else "float32"
     x, scale = ops.cast(x, working), ops.cast(scale, working)
     scale, zero, is_whole = _parameters(x, scale, zero, dtype, axis, block_size)
-    if is_whole and dtype not in SIXTEEN_BIT_TYPES:
-        return ops.quantizeLinear(x, scale, zero)
     if dtype in SIXTEEN_BIT_TYPES:
         return quantized(x, *_spread(x, axis, block_size, scale, zero))
+    if is_whole:
+        return ops.quantizeLinear(x, scale, zero)
     # Only `quantizeLinear` can make 4-bit codes.
     scale, zero = _spread(x, axis, block_size, scale, as_float(zero))
     steps = ops.cast(ops.roundEven(x / scale), "float32") + zero

@@ -182,7 +182,7 @@ def gru(
     **shared: Any,
 ) -> list[Value]:
     operands = [x, w, r, b, sequence_lens, None, initial_h]
-    layer = read_layer(operands, GRU_GATES, ["sigmoid", "tanh"], **shared)
+    layer = read_layer(operands, GRU_GATES, SATURATING[:2], **shared)
     if layer.is_plain:
         return layer.built_with(ops.gru, resetAfter=bool(linear_before_reset))
     return layer.unrolled(recurrence.gru_step, reset_after=bool(linear_before_reset))
@@ -203,7 +203,7 @@ def lstm(
     **shared: Any,
 ) -> list[Value]:
     operands = [x, w, r, b, sequence_lens, p, initial_h, initial_c]
-    layer = read_layer(operands, LSTM_GATES, ["sigmoid", "tanh", "tanh"], **shared)
+    layer = read_layer(operands, LSTM_GATES, SATURATING, **shared)
     if layer.is_plain and not input_forget:
         return layer.built_with(ops.lstm)
     return layer.unrolled(

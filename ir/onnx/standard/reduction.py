@@ -28,9 +28,8 @@ def _reduce(
     noop_with_empty_axes: int = 0,
 ) -> Value:
     given = [] if axes is None else ints(axes)
-    reduced = sorted(
-        set(ops.axes_of(given or range(0 if noop_with_empty_axes else data.rank), data.rank))
-    )
+    default = [] if noop_with_empty_axes else range(data.rank)
+    reduced = sorted(set(ops.axes_of(given or default, data.rank)))
     reduce: Callable[[Value], Value] = functools.partial(
         getattr(ops, name), axes=reduced, keepDimensions=bool(keepdims)
     )

@@ -28,6 +28,7 @@ class Tap(NamedTuple):
 
 
 def taps_around(at: Value, mode: str) -> list[Tap]:
+    """The pixels along one axis that interpolating at these coordinates reads."""
     if mode == "nearest":
         return [Tap(ops.roundEven(at))]
     require(mode in ("linear", "cubic"), f"there is no mode {mode!r}")

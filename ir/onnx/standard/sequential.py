@@ -7,6 +7,7 @@ from webnn_graph.ir.decompositions.sequences import delayed, reverse_within, run
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import rule, scalar
+from webnn_graph.ir.onnx.standard.slicing import phase_in
 from webnn_graph.ir.types import with_size
 
 
@@ -53,8 +54,7 @@ def tensor_scatter(
     start = ops.unsqueeze(ops.cast(starts or ops.full([batch], 0, "int32"), "int32"), 1)
     steps = ops.arange(capacity, "int32") - start
     if mode == "circular":
-        steps = steps - steps / capacity * capacity
-        steps = ops.where(steps < 0, steps + capacity, steps)
+        steps = phase_in(capacity, steps)
     nearest = ops.min(ops.max(steps, 0), length - 1)
     mask_shape = with_size([batch, *[1] * (cache.rank - 1)], axis, capacity)
     is_written = ops.reshape(ops.equal(steps, nearest), mask_shape)

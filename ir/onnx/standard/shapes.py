@@ -14,6 +14,8 @@ from webnn_graph.ir.sizes import Size, maximum, minimum, ratio, simplify
 from webnn_graph.ir.tensors import Tensor
 from webnn_graph.ir.types import broadcast_shapes, is_float, product, without_common
 
+RANGE_TYPES = {"float16": "float32", "bfloat16": "float32", "int16": "int32"}  # to count in
+
 
 @rule("Constant")
 def constant(**attributes: Any) -> Value:
@@ -33,8 +35,13 @@ def constant_of_shape(input: Value, *, value: Tensor | None = None) -> Value:
 
 @rule("EyeLike")
 def eye_like(input: Value, *, dtype: int = 0, k: int = 0) -> Value:
-    rows, columns = (ops.positions(input.shape, axis, "int32") for axis in (0, 1))
-    return ops.cast(ops.equal(rows + k, columns), element_type(dtype) if dtype else input.dtype)
+    return eye(input.shape, element_type(dtype) if dtype else input.dtype, k)
+
+
+def eye(shape: Sequence[Size], dtype: str, diagonal: int = 0) -> Value:
+    """A matrix with ones on one diagonal, and zeros elsewhere."""
+    rows, columns = (ops.positions(shape, axis, "int32") for axis in (0, 1))
+    return ops.cast(ops.equal(rows + diagonal if diagonal else rows, columns), dtype)
 
 
 @rule("Range")
@@ -48,12 +55,10 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> 
         length = math.ceil((last - first) / step)
     else:
         length = ratio.ceil(ratio.divide(ratio.add(last, ratio.multiply(first, -1)), step))
-    wide = {"float16": "float32", "bfloat16": "float32", "int16": "int32"}.get(start.dtype)
-    values = ops.arange(maximum(length, 0), wide or start.dtype)
+    values = ops.arange(maximum(length, 0), RANGE_TYPES.get(start.dtype, start.dtype))
     values = values if step == 1 else values * step
-    return ops.cast(
-        values if first == 0 else values + ops.constant(first, values.dtype), start.dtype
-    )
+    values = values if first == 0 else values + ops.constant(first, values.dtype)
+    return ops.cast(values, start.dtype)
 
 
 @rule("Shape")

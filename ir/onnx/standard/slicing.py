@@ -123,6 +123,12 @@ def _pad_by_repeating(x: Value, axis: int, before: Size, after: Size, mode: str)
     return ops.take(x, phase if mode == "wrap" else ops.min(phase, period - phase), axis)
 
 
+def phase_in(period: Value | Size, positions: Value) -> Value:
+    """Whole positions, which may be negative, wrapped into the range from 0 to below `period`."""
+    rest = positions - positions / period * period
+    return ops.where(rest < 0, rest + period, rest)
+
+
 @rule("Trilu")
 def trilu(input: Value, k: Value | None = None, *, upper: int = 1) -> Value:
     if k is None or is_known(k):

@@ -43,12 +43,8 @@ def _keys(x: Value, largest: int) -> Value:
 def _by_ranking(keys: Value, count: Size) -> Value:
     """Counts the elements that beat each one: a few nodes, and quadratic work."""
     index = ops.arange(keys.shape[-1], "int32")
-    own, other, own_index = (
-        ops.unsqueeze(keys, -1),
-        ops.unsqueeze(keys, -2),
-        ops.unsqueeze(index, 1),
-    )
-    is_beaten = ops.where(index < own_index, other >= own, other > own)
+    own, other = ops.unsqueeze(keys, -1), ops.unsqueeze(keys, -2)
+    is_beaten = ops.where(index < ops.unsqueeze(index, 1), other >= own, other > own)
     rank = ops.reduceSum(ops.cast(is_beaten, "int32"), axes=[keys.rank])
     wanted = ops.unsqueeze(ops.arange(count, "int32"), 1)
     chosen = ops.where(ops.equal(ops.unsqueeze(rank, -2), wanted), index, 0)
