@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.registry import Registry
 
@@ -16,3 +17,9 @@ FRONTENDS: Registry[Frontend] = Registry(
 def register_frontend(suffix: str) -> Callable[[Frontend], Frontend]:
     """Register the reader of files that end in `suffix`, such as ".onnx"."""
     return lambda read: FRONTENDS.add(suffix, read)
+
+
+def refuse_lfs_pointer(path: Path, start: bytes) -> None:
+    """Refuse the file that begins with `start` if Git has left it in the place of a large one."""
+    if start.startswith(b"version https://git-lfs"):
+        raise InvalidGraph(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")

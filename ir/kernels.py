@@ -7,6 +7,7 @@ WebNN has no integer products, but Chromium fuses this chain if it has exactly t
 from typing import NamedTuple
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.patterns import producer, uniform_value
@@ -150,3 +151,9 @@ def integer_roundings(graph: Graph) -> list[Node]:
         return any(has_trait(y, Trait.COMPARISON) for x in codes.users for y in x.output.users)
 
     return [node for node in graph if rounding_grid(node) and not is_compared(node.output)]
+
+
+def prevent_fusion(node: Node) -> None:
+    """Multiply the node's first operand by 1, which keeps the two out of one kernel."""
+    with Builder(node):
+        node.set_inputs([node.operands[0] * 1, *node.inputs[1:]])

@@ -8,6 +8,7 @@ import numpy as np
 from webnn_graph.emitters.webnn.size_names import SizeNames
 from webnn_graph.ir.errors import Error, Unsupported
 from webnn_graph.ir.formats.document import (
+    DYNAMIC_OPTIONS,
     NON_FINITE,
     BytesInit,
     Constant,
@@ -37,7 +38,6 @@ REMEDY = "Run a pipeline with the passes lower and legalize, for the target webn
 QUANTIZATION = ("quantizeLinear", "dequantizeLinear")
 POSITIONAL_BIAS = ("conv2d", "convTranspose2d")  # rustnn drops a bias that is given by name
 ALWAYS_WRITTEN = ("outputDataType", "resetAfter")  # rustnn's defaults are not WebNN's
-DYNAMIC_OPTIONS = {("reshape", "newShape"), ("expand", "newShape"), ("slice", "sizes")}
 NON_FINITE_OPTIONS = ("value", "minValue", "maxValue")
 
 
@@ -166,7 +166,7 @@ class _Describer:
             return [self._option(operator, key, x) for x in value]
         if isinstance(value, Expr):
             size = self.sizes.spell(value)
-            if not isinstance(size, int) and (operator.name, key) not in DYNAMIC_OPTIONS:
+            if not isinstance(size, int) and key != DYNAMIC_OPTIONS.get(operator.op):
                 raise Unsupported(f"files have no room for the size {value} in {key}. {REMEDY}")
             return size
         if isinstance(value, str):

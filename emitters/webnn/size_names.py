@@ -28,11 +28,10 @@ class SizeNames:
         self._spelled: dict[Expr, int | DynamicSize] = {}
 
     def declare(self, size: Size) -> int | DynamicSize:
-        return (
-            self.declared[size]
-            if isinstance(size, Expr) and size in self.declared
-            else self.spell(size)
-        )
+        """For the shape of an input or an output."""
+        if isinstance(size, Expr) and size in self.declared:
+            return self.declared[size]
+        return self.spell(size)
 
     def spell(self, size: Size) -> int | DynamicSize:
         """For an option."""

@@ -1,4 +1,4 @@
-"""Reads the printed IR (see `ir.printer`). By hand, most of it may be left out:
+"""Reads the printed IR (see `ir.formats.printer`). By hand, most of it may be left out:
 
 input %x: float32[batch, 2]
 %zero = float32[] {0}

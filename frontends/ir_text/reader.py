@@ -7,17 +7,18 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from webnn_graph.frontends.ir_text.inference import type_results
 from webnn_graph.frontends.ir_text.literals import Sizes, listed_tensor, stored_tensor, text_of
+from webnn_graph.frontends.options import check_options
 from webnn_graph.ir.errors import Error, InvalidGraph, Remedy, require, suggestion
 from webnn_graph.ir.formats.printer import LITERALS
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by
+from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import Expr, checked_size, dimensions_of, simplify
-from webnn_graph.ir.sizes.constraints import record_constraint, record_solution
+from webnn_graph.ir.sizes.constraints import record_constraint, record_solution, tentatively
 from webnn_graph.ir.sizes.ratio import Ratio
-from webnn_graph.ir.verifier import verify_padding
+from webnn_graph.ir.verifier import inferred_types, verify_padding, verify_types
 
 DEFAULT_OPSETS = {"onnx": 21}  # other domains start at 1
 
@@ -194,8 +195,23 @@ class _Reader:
         self.line = line
         outputs = [self.define(x) for x in results.children]
         node = Node(text_of(op), inputs, outputs, attrs, tuple(map(text_of, origin.children)))
-        type_results(node, self.sizes.dimensions.values())
+        require("." in node.op, f"{node.op!r} lacks a prefix, as in webnn.add or onnx.Add")
+        if node.is_webnn or node.is_host_step:
+            self.type_results(node)
         return node
+
+    def type_results(self, node: Node) -> None:
+        """Check the node against its operator, and give it the result types that were left out."""
+        operator = OPERATORS.named(node.op)
+        check_options(operator.infer, node.attrs)
+        operator.cast_options(node.inputs, node.attrs)
+        if not all(x.type for x in node.operands):
+            return  # it follows an ONNX node, so propagate-shapes will type it
+        if not all(x.type for x in node.outputs):
+            for value, type in zip(node.outputs, inferred_types(node), strict=False):
+                value.type = value.type or type
+        with tentatively(self.sizes.dimensions.values()):  # the text has stated its assumptions
+            verify_types(node)
 
     def value(self, syntax: Any) -> Any:
         match syntax:

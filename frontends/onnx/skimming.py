@@ -22,6 +22,7 @@ VARINT, LENGTH_DELIMITED = 0, 2
 FIXED_LENGTHS = {1: 8, 5: 4}
 LARGE = 1024
 MAX_DEPTH = 100  # protobuf's own limit
+CUT_SHORT = "it is cut short, or is not an ONNX model. Download it again."
 
 
 def skim(file: BinaryIO) -> bytes:
@@ -62,7 +63,7 @@ def _large_fields(file: BinaryIO, position: int, stop: int) -> Iterator[tuple[in
             raise InvalidGraph(f"it is not an ONNX model: byte {position} is not valid protobuf")
         end = position + used + length
         if end > stop:
-            raise InvalidGraph("it is cut short, or is not an ONNX model. Download it again.")
+            raise InvalidGraph(CUT_SHORT)
         if length > LARGE:
             yield tag >> 3, position, position + used, end
         position = end
@@ -79,7 +80,7 @@ def _varint(data: bytes, position: int) -> tuple[int, int]:
         value |= (byte & 127) << 7 * index
         if byte < 128:
             return value, position + index + 1
-    raise InvalidGraph("it is cut short, or is not an ONNX model. Download it again.")
+    raise InvalidGraph(CUT_SHORT)
 
 
 def _encoded(value: int) -> bytes:

@@ -1,13 +1,11 @@
 """Checks an operator's operands and options against its definition, and builds it."""
 
-import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from webnn_graph.ir.annotations import conforms, describe
+from webnn_graph.frontends.options import check_options, option_parameters
 from webnn_graph.ir.errors import InvalidGraph, require, suggestion
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import OPERATORS, Operator
@@ -50,32 +48,19 @@ def build_call(call: Call, look_up: Callable[[object], Value]) -> list[Value]:
 
 
 def checked_options(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    """`options`, if they suit the parameters of `function` that are not operands."""
-    annotations, required = _keywords(function)
-    checked = {}
-    for key, value in options.items():
-        if key not in annotations:
-            raise InvalidGraph(f"there is no option {key!r}.{suggestion(key, annotations)}")
-        checked[key] = _option(key, value, annotations[key])
-    for key in required:
-        require(key in options, f"the option {key!r} is missing")
-    return checked
+    """`options`, with quoted numbers read, if they suit the parameters of `function`."""
+    parameters = option_parameters(function)
+    read = {
+        key: _read_option(key, x, parameters[key].annotation) if key in parameters else x
+        for key, x in options.items()
+    }
+    check_options(function, read)
+    return read
 
 
-@cache
-def _keywords(function: Callable[..., Any]) -> tuple[dict[str, Any], list[str]]:
-    parameters = inspect.signature(function, eval_str=True).parameters.values()
-    keywords = [x for x in parameters if x.annotation not in (Value, Value | None)]
-    required = [x.name for x in keywords if x.default is x.empty]
-    return {x.name: x.annotation for x in keywords}, required
-
-
-def _option(key: str, value: Any, annotation: Any) -> Any:
+def _read_option(key: str, value: Any, annotation: Any) -> Any:
     if annotation is float and isinstance(value, str) and NUMERIC.fullmatch(value):
         value = int(value) if value.lstrip("-").isdigit() else float(value)
-    if not conforms(value, annotation):
-        wanted = describe(annotation).replace("Expr", "dynamic size")
-        raise InvalidGraph(f"{key} must be {wanted}, not {value!r:.60}")
     limit = 2**64 if annotation in (float, Sequence[float]) else MAX_SIZE
     for number in value if isinstance(value, list) else [value]:
         if isinstance(number, int) and abs(number) > limit:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from webnn_graph.frontends.webnn.source import Source
 from webnn_graph.ir.annotations import conforms
@@ -28,7 +27,7 @@ def read_program(path: Path, read_stage: Callable[[Path], Graph]) -> Graph:
     from webnn_graph.frontends.ir_text.reader import read_text
 
     source = Source(path)
-    members: dict[str, Any] = source.json()
+    members = source.json()
     if members.get("version") != PROGRAM_VERSION:
         raise source.error(("version",), f"only version {PROGRAM_VERSION} of programs is known")
     for key in "stages", "program":

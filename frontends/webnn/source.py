@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from webnn_graph.frontends.base import refuse_lfs_pointer
 from webnn_graph.ir.errors import Error, InvalidGraph
 
 Place = tuple[str | int, ...]  # keys and indices from the top of a document: ("nodes", 3)
@@ -53,11 +54,6 @@ class Source:
         shown = "".join(x if x.isprintable() else " " for x in excerpt)
         caret = " " * (offset - start) + "^"
         return InvalidGraph(f"{self.path}:{line}:{column}: {message}\n  {shown}\n  {caret}")
-
-
-def refuse_lfs_pointer(path: Path, start: bytes) -> None:
-    if start.startswith(b"version https://git-lfs"):
-        raise Error(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
 
 
 def load_json(text: str) -> Any:

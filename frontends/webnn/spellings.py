@@ -1,7 +1,6 @@
 """What the Rust tool and rustnn write beyond the specification, in the specification's terms."""
 
 import base64
-import binascii
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -18,6 +17,7 @@ from webnn_graph.ir.sizes import Expr, Size, maximum, minimum
 from webnn_graph.ir.tensors import ArrayTensor
 from webnn_graph.ir.types import MAX_RANK, WEBNN_TYPES, broadcast_shapes, product
 from webnn_graph.ir.webnn import movement
+from webnn_graph.ir.windows import windows_of
 
 POOLS = ("averagePool2d", "maxPool2d", "l2Pool2d")
 OPERATOR_NAMES = {
@@ -96,7 +96,7 @@ def _constant(*, dataType: str, shape: Sequence[int], data: str) -> Value:
     require(len(shape) <= MAX_RANK and all(size > 0 for size in shape), "the shape is invalid")
     try:
         decoded = np.frombuffer(base64.b64decode(data, validate=True), np.uint8)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise InvalidGraph("data is not base64") from None
     return Value.holding(stored_tensor(dataType.lower(), shape, ArrayTensor(decoded)))
 
@@ -226,14 +226,11 @@ def _same_padding(
 ) -> list[Any]:
     extents = [input.shape[(inputLayout or layout).index(axis)] for axis in "hw"]
     window = [filter.shape[filterLayout.index(x)] for x in "hw"] if filter else windowDimensions
-    steps = *strides, *dilations
-    require(len(strides) == len(dilations) == len(window or extents) == 2, "lists need 2 entries")
-    require(min(steps) > 0, "strides and dilations must be positive")
+    require(len(window or extents) == 2, "windowDimensions needs 2 entries")
+    windows = windows_of(window or extents, strides, dilations, None)
     padding: list[Size] = []
-    for extent, size, stride, dilation in zip(
-        extents, window or extents, strides, dilations, strict=True
-    ):
-        total = int(maximum((size - 1) * dilation - (extent - 1) % stride, 0))
+    for extent, x in zip(extents, windows, strict=True):
+        total = int(maximum(x.reach - 1 - (extent - 1) % x.stride, 0))
         less, more = total // 2, total - total // 2
         padding += (less, more) if autoPad == "same-upper" else (more, less)
     return padding

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
+from webnn_graph.frontends.base import refuse_lfs_pointer
 from webnn_graph.frontends.webnn.schema import checked
-from webnn_graph.frontends.webnn.source import Source, refuse_lfs_pointer
+from webnn_graph.frontends.webnn.source import Source
 from webnn_graph.ir.errors import InvalidGraph, require
 from webnn_graph.ir.formats.digest import digest_of
 from webnn_graph.ir.formats.weight_files import (
@@ -96,10 +97,9 @@ class WeightsFile:
         if self._bytes(0, 4) == WGWT_HEADER[:4]:
             is_known = self._bytes(0, len(WGWT_HEADER)) == WGWT_HEADER
             require(is_known, f"{self.path} has a WGWT version other than 1.")
+            offsets = (x["byteOffset"] for x in entries.values() if x["byteLength"])
             require(
-                all(
-                    x["byteOffset"] >= len(WGWT_HEADER) for x in entries.values() if x["byteLength"]
-                ),
+                all(offset >= len(WGWT_HEADER) for offset in offsets),
                 f"The manifest points into the header of {self.path}. Is it another file's?",
             )
             if self._bytes(len(WGWT_HEADER), len(WGWT_DIGEST)) == WGWT_DIGEST:

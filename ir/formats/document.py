@@ -11,6 +11,8 @@ NOTES_KEY = "webnnGraphNotes"
 SHORT_TYPES = {dtype: re.sub("float|u?int", dtype[0], dtype) for dtype in WEBNN_TYPES}  # f32, u8
 IDENTIFIER = r"[A-Za-z_/$][A-Za-z0-9_./]*"
 NON_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
+# The only options in which a file can hold a dynamic size.
+DYNAMIC_OPTIONS = {"webnn.reshape": "newShape", "webnn.expand": "newShape", "webnn.slice": "sizes"}
 
 
 class DynamicSize(TypedDict):

@@ -59,10 +59,9 @@ class Blocks:
 
     def beside_band(self, parameter: Array, start: int, stop: int) -> Array:
         """A number for each block, ready to broadcast against the band."""
-        own = (
-            parameter if self.counts[0] == 1 else parameter[start // self.unit : stop // self.unit]
-        )
-        return own.reshape([size for count in own.shape for size in (count, 1)])
+        if self.counts[0] > 1:
+            parameter = parameter[start // self.unit : stop // self.unit]
+        return parameter.reshape([size for count in parameter.shape for size in (count, 1)])
 
     def extremes(self) -> tuple[Array, Array]:
         """Each block's least and greatest element, counting 0 as one. NaN spreads."""
@@ -124,7 +123,5 @@ def in_int4(weight: Tensor, axis: int, block_size: int) -> Quantized:
 def _usable(scales: Array, dtype: str) -> Array:
     """Scales in the weight's type: never 0, and rounded up so that every code stays in range."""
     narrow = np.maximum(scales, np.finfo("float32").tiny).astype(dtype)
-    usable: Array = np.where(
-        narrow < scales, np.nextafter(narrow, narrow.dtype.type("inf")), narrow
-    )
+    usable = np.where(narrow < scales, np.nextafter(narrow, narrow.dtype.type("inf")), narrow)
     return np.where(usable == 0, 1, usable)

@@ -91,26 +91,26 @@ def _carries(node: Node) -> bool:
 
 def _rescale(region: Region, balance: Array) -> None:
     for node in region.writers:
-        x, *weights = node.operands
-        node.set_inputs([x, *(_scaled(w, _along(1 / balance, 0, w.rank)) for w in weights)])
+        x, filter, *bias = node.operands
+        filter = _scaled(filter, 1 / balance.reshape(-1, 1, 1, 1))
+        node.set_inputs([x, filter, *(_scaled(y, 1 / balance) for y in bias)])
     for node in region.readers:
         x, filter, *bias = node.operands
         by_group = balance.reshape(node.attrs.get("groups", 1), -1, 1, 1)
         factors = by_group.repeat(int(filter.shape[0]) // len(by_group), 0)
         node.set_inputs([x, _scaled(filter, factors), *bias])
     for value, user in region.outlets:
-        with Builder(user):
-            restored = value * ops.constant(_along(balance, 1, 4), value.dtype)
-        user.set_inputs(restored if x is value else x for x in user.inputs)
+        _multiply_for(user, value, balance)
     for value in region.inlets:
         for user in [x for x in value.users if x in region.readers or _carries(x)]:
-            with Builder(user):
-                even = value * ops.constant(_along(1 / balance, 1, 4), value.dtype)
-            user.set_inputs(even if x is value else x for x in user.inputs)
+            _multiply_for(user, value, 1 / balance)
 
 
-def _along(vector: Array, axis: int, rank: int) -> Array:
-    return vector.reshape([-1 if i == axis else 1 for i in range(rank)])
+def _multiply_for(user: Node, image: Value, factors: Array) -> None:
+    """Make `user` read the image with each channel multiplied by its factor."""
+    with Builder(user):
+        scaled = image * ops.constant(factors.reshape(1, -1, 1, 1), image.dtype)
+    user.set_inputs(scaled if x is image else x for x in user.inputs)
 
 
 def _content(weight: Value) -> Array:

@@ -1,6 +1,5 @@
 """Rewrites the layers of a QDQ graph into the one form that becomes an integer kernel."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.decompositions.constants import filled
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import (
     BYTES,
@@ -19,6 +19,7 @@ from webnn_graph.ir.kernels import (
     activated,
     grid_of,
     is_integer_layer,
+    prevent_fusion,
     rounded,
     rounded_to,
     sole_user,
@@ -71,13 +72,10 @@ def make_fusible(graph: Graph, context: Context, skip: Sequence[str]) -> None:
     found = [x for node in layers if not is_named(node, skip) and (x := _candidate(node))]
     for node in layers:
         if is_named(node, skip) and is_integer_layer(node):
-            with Builder(node):
-                node.set_inputs([node.operands[0] * 1, *node.inputs[1:]])
-    served: Counter[str] = Counter()
-    for dtype in BYTES:
-        served[dtype] = sum(x.weights.codes.count for x in found if x.weights.suit(dtype))
-    [(dtype, count)] = served.most_common(1)
-    if count < MIN_WEIGHTS:
+            prevent_fusion(node)
+    served = {t: sum(x.weights.codes.count for x in found if x.weights.suit(t)) for t in BYTES}
+    dtype = max(BYTES, key=served.__getitem__)
+    if served[dtype] < MIN_WEIGHTS:
         return
     for candidate in found:
         if candidate.weights.suit(dtype) and not _is_ready(candidate, dtype):
@@ -212,9 +210,7 @@ def _constants(candidate: Candidate, dtype: str, axes: Sequence[int], channels: 
     scale, zero = (ops.along(x, channels, len(shape)) for x in (ops.constant(scales), zero))
     unit = (candidate.before.scale * scales).astype(np.float32)
     steps = ops.constant(np.rint(_bias(candidate.node) / unit), "int32")
-    bias = ops.dequantizeLinear(
-        steps, ops.constant(unit), ops.constant(np.zeros(unit.shape, "int32"))
-    )
+    bias = ops.dequantizeLinear(steps, ops.constant(unit), filled(unit.shape, 0, "int32"))
     return [ops.dequantizeLinear(stored, scale, zero), bias]
 
 
@@ -262,5 +258,6 @@ def _idle_clamp(node: Node) -> Value | None:
 def _idle_rounding(node: Node) -> Value | None:
     """Rounding twice to one grid is rounding once."""
     source, grid = producer(node.operands[0], QUANTIZE), rounded_to(node.output)
-    is_idle = source and grid and rounded_to(source.operands[0]) == grid
-    return source.operands[0] if source and is_idle else None
+    if source and grid and rounded_to(source.operands[0]) == grid:
+        return source.operands[0]
+    return None

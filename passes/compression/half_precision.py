@@ -80,8 +80,13 @@ def _is_candidate(node: Node) -> bool:
 
 
 def _is_weight(x: Value) -> bool:
-    transpose = producer(x, "webnn.transpose")
-    return _is_weight(transpose.operands[0]) if transpose else bool(x.content)
+    return bool(_untransposed(x).content)
+
+
+def _untransposed(x: Value) -> Value:
+    while transpose := producer(x, "webnn.transpose"):
+        x = transpose.operands[0]
+    return x
 
 
 def _too_large(graph: Graph, nodes: Sequence[Node], samples: Samples) -> set[Value]:
@@ -137,10 +142,7 @@ class _Halves:
 
 
 def _fits(weight: Value) -> bool:
-    while transpose := producer(weight, "webnn.transpose"):
-        weight = transpose.operands[0]
+    weight = _untransposed(weight)
     if (node := producer(weight, DEQUANTIZE)) and not _fits(node.operands[1]):
         return False
-    return (
-        weight.content is not None and not weight.content.is_symbolic and fits_half(weight.content)
-    )
+    return bool(weight.content and not weight.content.is_symbolic and fits_half(weight.content))

@@ -18,6 +18,7 @@ import numpy as np
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
+from webnn_graph.ir.decompositions.constants import filled
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.kernels import Grid, rounded, sole_user
 from webnn_graph.ir.operator import named, options_of
@@ -189,9 +190,7 @@ def _product(node: Node, kernel: Kernel, codes: Value, evening: Value) -> Value:
     even = (rows - _vector(kernel.balancing.centre)) * evening
     peaks = ops.reduceMax(ops.abs(even), axes=[1], keepDimensions=True) + TINY
     scales = _vector(kernel.scales / kernel.reach[:, None])
-    weights = ops.dequantizeLinear(
-        codes, scales, ops.constant(np.zeros(kernel.scales.shape, "int8"))
-    )
+    weights = ops.dequantizeLinear(codes, scales, filled(scales.shape, 0, "int8"))
     sums = rounded(ops.gemm(rounded(even / peaks, UNIT), weights, bTranspose=True), UNIT)
     offset = _vector(kernel.offset * alpha + absorbed)
     y = sums * peaks * _vector(kernel.reach * alpha) + offset

@@ -38,9 +38,6 @@ class Samples:
                     "names of inputs to arrays."
                 )
 
-    def __len__(self) -> int:
-        return len(self._items)
-
     def outputs(self, graph: Graph, activity: str, limit: int | None = None) -> Iterator[Arrays]:
         """The graph's outputs for each sample, or for the first `limit`."""
         items = self._items[:limit]

@@ -1,5 +1,6 @@
 """Stores weights in a narrower type. The arithmetic stays as it is."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -29,9 +30,8 @@ def plan_storage(layer: Layer, dtype: str, block_size: int) -> Edit | None:
     """How to store the layer's weight in `dtype`, if that is smaller and can hold it."""
     tensor = layer.tensor
     if dtype == "float16":
-        return (
-            _store_halves if 2 * tensor.count < tensor.source_bytes and fits_half(tensor) else None
-        )
+        is_smaller = 2 * tensor.count < tensor.source_bytes
+        return _store_halves if is_smaller and fits_half(tensor) else None
     if tensor.source_bytes <= tensor.count * 1.5:  # it is quantized already
         return None
     depth = tensor.shape[layer.inner_axis]
@@ -57,9 +57,15 @@ def looked_up(gather: Node, codes: Value, scales: Value) -> Value:
     return ops.cast(ops.gather(codes, indices), scales.dtype) * ops.gather(scales, indices)
 
 
-def replace_weight(layer: Layer, stored: Value) -> None:
-    """Make all that read the weight read `stored`."""
-    layer.weight.replace_with(stored)
+def _replace_weight(layer: Layer, build: Callable[[], Value]) -> None:
+    """Make all that read the weight read what `build` makes, before the first of them."""
+    first = node = layer.readers[0]
+    waiting = set(layer.weight.users) - {first}
+    while waiting and (node := node.previous).op != "return":
+        if node in waiting:
+            waiting.remove(first := node)
+    with Builder(first):
+        layer.weight.replace_with(stored := build())
     stale = list(stored.users)
     while stale:  # what is known of a view would bring the float weight back
         node = stale.pop()
@@ -68,20 +74,9 @@ def replace_weight(layer: Layer, stored: Value) -> None:
             stale += node.output.users
 
 
-def before_readers(layer: Layer) -> Builder:
-    """A builder whose nodes come before all that read the weight."""
-    first = node = layer.readers[0]
-    waiting = set(layer.weight.users) - {first}
-    while waiting and (node := node.previous).op != "return":
-        if node in waiting:
-            waiting.remove(first := node)
-    return Builder(first)
-
-
 def _store_halves(layer: Layer) -> None:
-    with before_readers(layer):
-        halves = Value.holding(layer.tensor.astype("float16"), layer.weight.name)
-        replace_weight(layer, ops.cast(halves, layer.weight.dtype))
+    halves = Value.holding(layer.tensor.astype("float16"), layer.weight.name)
+    _replace_weight(layer, lambda: ops.cast(halves, layer.weight.dtype))
 
 
 def _store_codes(quantized: Quantized, layer: Layer) -> None:
@@ -93,5 +88,4 @@ def _store_codes(quantized: Quantized, layer: Layer) -> None:
             with Builder(gather):
                 gather.replace_with([looked_up(gather, codes, scales)])
     else:
-        with before_readers(layer):
-            replace_weight(layer, quantized.dequantized(layer.weight.name))
+        _replace_weight(layer, lambda: quantized.dequantized(layer.weight.name))

@@ -1,16 +1,17 @@
 """Helpers that legalizations share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import Size
+from webnn_graph.ir.types import product
 
 
-def each_operand(node: Node, change: Callable[[Value], Value]) -> list[Value | None]:
-    """The node's operands, each changed. One that is left out stays so."""
-    return [x and change(x) for x in node.inputs]
+def around(shape: Sequence[Size], axis: int) -> tuple[Size, Size, Size]:
+    """A shape in three axes: all that come before `axis`, that one, and all that come after."""
+    return product(shape[:axis]), shape[axis], product(shape[axis + 1 :])
 
 
 def view(x: Value, shape: Sequence[Size]) -> Value:

@@ -5,7 +5,7 @@ import numpy as np
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.movement import triangular_by_mask
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import named, options_of
+from webnn_graph.ir.operator import Operator, named, options_of
 from webnn_graph.ir.patterns import uniform_value
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float
@@ -14,6 +14,7 @@ from webnn_graph.passes.rewriting import rebuilt
 
 LARGEST = float(np.finfo("float32").max)
 SAFE_ARGUMENT = 2.0**100  # sqrt and log are right up to here, with room to spare
+INNER_SUMS = {"webnn.reduceL2": ops.reduceSumSquare, "webnn.reduceLogSum": ops.reduceSum}
 
 
 @quirk("softplus-overflows", "webnn.softplus")
@@ -78,13 +79,7 @@ def root_in_parts(node: Node) -> Value | None:
 
     Chromium's root is half as large again from 2**126 on, and in 147 that of infinity is NaN.
     """
-    if not is_float(node.output.dtype):
-        return None
-    x = ops.cast(node.operands[0], "float32")
-    if node.op == "webnn.reduceL2":
-        x = ops.reduceSumSquare(x, **node.attrs)
-    a, b, non_finite = _safe_factors(x)
-    return ops.cast(ops.sqrt(a) * ops.sqrt(b) + non_finite, node.output.dtype)
+    return _in_parts(node, ops.sqrt, ops.mul)
 
 
 @isolated_quirk("log-of-infinity", "webnn.log", "webnn.reduceLogSum")
@@ -93,21 +88,22 @@ def logarithm_in_parts(node: Node) -> Value | None:
 
     Chromium 158 gives about 88 for infinity, for NaN and for the largest finite numbers.
     """
+    return _in_parts(node, ops.log, ops.add)
+
+
+def _in_parts(node: Node, function: Operator, join: Operator) -> Value | None:
+    """`join(function(a), function(b)) + rest`, where the argument `x` is `a * b + rest`.
+
+    All but huge numbers are `x * 1 + 0`.
+    """
     if not is_float(node.output.dtype):
         return None
+    # Even in a float16 graph, since Chromium lets its intermediates exceed 65504.
     x = ops.cast(node.operands[0], "float32")
-    if node.op == "webnn.reduceLogSum":
-        x = ops.reduceSum(x, **node.attrs)
-    a, b, non_finite = _safe_factors(x)
-    return ops.cast(ops.log(a) + ops.log(b) + non_finite, node.output.dtype)
-
-
-def _safe_factors(x: Value) -> tuple[Value, Value, Value]:
-    """`(a, b, rest)` with `x = a * b + rest`. All but huge numbers give `(x, 1, 0)`.
-
-    `x` must be float32 even in a float16 graph, whose intermediates Chromium lets exceed 65504.
-    """
+    if node.op in INNER_SUMS:
+        x = INNER_SUMS[node.op](x, **node.attrs)
     finite = ops.clamp(x, maxValue=LARGEST)
     a = ops.clamp(x, maxValue=SAFE_ARGUMENT)
     b = ops.clamp(finite * (1 / SAFE_ARGUMENT), minValue=1)
-    return a, b, x - finite
+    rest = x - finite
+    return ops.cast(join(function(a), function(b)) + rest, node.output.dtype)

@@ -1,7 +1,6 @@
 """Quantization for runtimes that are slow or inexact with it. Weights stay small on disk."""
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.decompositions.quantization import quantization_by_arithmetic
 from webnn_graph.ir.graph import Graph, Node, Value
@@ -10,6 +9,7 @@ from webnn_graph.ir.kernels import (
     grid_of,
     integer_roundings,
     is_integer_layer,
+    prevent_fusion,
     rounded_to,
 )
 from webnn_graph.ir.operator import Trait, having, named
@@ -33,8 +33,7 @@ def spell_out_for_activations(graph: Graph, target: Target) -> None:
     roundings = integer_roundings(graph) if target.integer_kernels else []
     kept = {x for node in roundings for x in (node, *node.output.users)}
     for node in filter(_would_fuse_inexactly, roundings):
-        with Builder(node):
-            node.set_inputs([node.operands[0] * 1, *node.inputs[1:]])
+        prevent_fusion(node)
     for cure in _round_trip_in_floats, _spelled_out:
         apply_rewrites(graph, [_sparing(kept, cure)])
 
@@ -83,7 +82,7 @@ def _as_float(x: Value) -> Value:
 @rewrite(*having(Trait.QUANTIZATION))
 def _spelled_out(node: Node) -> Value | None:
     scale = node.operands[1]
-    is_weight = node.op == "webnn.dequantizeLinear" and all(x.content for x in node.operands)
+    is_weight = node.op == DEQUANTIZE and all(x.content for x in node.operands)
     number = uniform_value(scale)
     fails_to_build = scale.count == 1 and (number is None or number <= 0)
     return None if is_weight and not fails_to_build else quantization_by_arithmetic(node)

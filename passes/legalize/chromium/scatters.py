@@ -10,6 +10,7 @@ from webnn_graph.ir.sizes import Size, upper_bound
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import product
 from webnn_graph.passes.legalize.base import isolated_quirk, quirk
+from webnn_graph.passes.legalize.nodes import around
 
 
 @quirk("constant-element-indices", "webnn.gatherElements", "webnn.scatterElements")
@@ -21,7 +22,7 @@ def index_flattened(node: Node, target: Target) -> Value:
     """
     x, indices, *updates = node.operands
     axis = options_of(node)["axis"]
-    shape = product(x.shape[:axis]), indices.shape[axis], product(x.shape[axis + 1 :])
+    shape = around(indices.shape, axis)
     along_axis = from_start(ops.reshape(indices, shape), x.shape[axis])
     outer, inner = ops.positions(shape, 0, "int32"), ops.positions(shape, 2, "int32")
     row = outer * x.shape[axis] + along_axis

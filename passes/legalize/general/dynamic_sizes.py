@@ -13,6 +13,7 @@ from webnn_graph.ir.decompositions.movement import (
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.decompositions.sizes import ramp, tensor_of_sizes
 from webnn_graph.ir.errors import Remedy, Unsupported
+from webnn_graph.ir.formats.document import DYNAMIC_OPTIONS
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.padding import padding_advice
@@ -21,8 +22,6 @@ from webnn_graph.ir.target import Target
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
 
-WRITABLE = {"webnn.reshape": "newShape", "webnn.expand": "newShape", "webnn.slice": "sizes"}
-
 
 @graph_quirk("dynamic-sizes")
 def express_dynamic_sizes(graph: Graph, _: Target) -> None:
@@ -30,15 +29,9 @@ def express_dynamic_sizes(graph: Graph, _: Target) -> None:
     apply_rewrites(graph, [range_by_summing, *([_dynamic_options] if graph.dimensions else [])])
     for value in graph.constants if graph.dimensions else ():
         if value.content and value.content.is_symbolic:
-            _compute_at_start(graph, value)
-
-
-def _compute_at_start(graph: Graph, value: Value) -> None:
-    assert value.content
-    builder = Builder(graph.end.next)
-    builder.origin = next(iter(value.users)).origin
-    with builder:
-        value.replace_with(tensor_of_sizes(value.content))
+            with Builder(graph.end.next) as builder:
+                builder.origin = next(iter(value.users)).origin
+                value.replace_with(tensor_of_sizes(value.content))
 
 
 @rewrite("core.iota")
@@ -53,7 +46,7 @@ def _is_dynamic(size: object) -> bool:
 
 def _unwritable_sizes(node: Node) -> Iterator[Expr]:
     for key, option in node.attrs.items():
-        if key != WRITABLE.get(node.op):
+        if key != DYNAMIC_OPTIONS.get(node.op):
             yield from filter(_is_dynamic, option if isinstance(option, list) else [option])
 
 

@@ -9,7 +9,7 @@ from webnn_graph.ir.operator import Trait, has_trait, having, named, options_of
 from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.types import Shape, pad_rank, product, with_size
 from webnn_graph.passes.legalize.general.limits import Fault, allows_rank
-from webnn_graph.passes.legalize.nodes import as_results, each_operand, view
+from webnn_graph.passes.legalize.nodes import around, as_results, view
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
 Fold = Callable[[Node, int], Sequence[Value] | None]  # is told the greatest rank allowed
@@ -30,7 +30,7 @@ def _folds(*names: str) -> Callable[[Fold], None]:
 
 
 def _around(x: Value, axis: int) -> Value:
-    return view(x, (product(x.shape[:axis]), x.shape[axis], product(x.shape[axis + 1 :])))
+    return view(x, around(x.shape, axis))
 
 
 def _merged(shapes: Sequence[Shape], whole: Shape) -> list[Shape]:
@@ -82,7 +82,7 @@ def _triangular(node: Node, _: int) -> list[Value]:
 @_folds(*having(Trait.ALONG_AXIS))
 def _along_axis(node: Node, _: int) -> list[Value]:
     axis = options_of(node)["axis"]
-    return rebuilt(node, each_operand(node, lambda x: _around(x, axis)), axis=1)
+    return rebuilt(node, [_around(x, axis) for x in node.operands], axis=1)
 
 
 @_folds("webnn.batchNormalization")
@@ -151,8 +151,7 @@ def _transpose(node: Node, most: int) -> list[Value]:
         return [ops.transpose(x, map(current.index, runs))]
     for run in runs:  # each in turn goes to the end
         shape, place = [sizes[other[0]] for other in current], current.index(run)
-        x = view(x, (product(shape[:place]), shape[place], product(shape[place + 1 :])))
-        x = ops.transpose(x, [0, 2, 1])
+        x = ops.transpose(view(x, around(shape, place)), [0, 2, 1])
         current.append(current.pop(place))
     return [x]
 

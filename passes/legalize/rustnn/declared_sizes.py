@@ -15,10 +15,7 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, has_trait, options_of
 from webnn_graph.ir.padding import padding_advice
 from webnn_graph.ir.patterns import producer
-from webnn_graph.ir.sizes import (
-    dimensions_of,
-    override_advice,
-)
+from webnn_graph.ir.sizes import dimensions_of, override_advice
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
 from webnn_graph.passes.legalize.base import graph_quirk

@@ -19,7 +19,7 @@ from webnn_graph.passes.legalize.rustnn.regrouping import coordinates
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 from webnn_graph.passes.rewriting import rebuilt
 
-NEUTRAL = {"starts": 0, "strides": 1, "beginningPadding": 0, "endingPadding": 0, "repetitions": 1}
+PER_AXIS_OPTIONS = {"starts", "strides", "beginningPadding", "endingPadding", "repetitions"}
 
 
 class _Factoring:
@@ -62,7 +62,7 @@ def _rebuilt_on_factors(node: Node, resolver: Resolver) -> list[Value] | None:
             return None
         shape = {"newShape": split.shape(node.output.shape)} if "newShape" in options else {}
         return rebuilt(node, list(map(split.view, node.operands)), **shape)
-    if node.op == "webnn.gemm" and len(node.inputs) == 2:
+    if node.op == "webnn.gemm":
         return [gemm_by_matmul(node)]
     if node.op == "webnn.matmul":
         return _matmul(node, resolver)
@@ -90,7 +90,7 @@ def _options(node: Node, split: _Factoring) -> dict[str, Any] | None:
         return None
     changed = {
         key: [amount for i, amount in enumerate(node.attrs[key]) for _ in split.groups[i]]
-        for key in NEUTRAL.keys() & node.attrs
+        for key in PER_AXIS_OPTIONS & node.attrs.keys()
     }
     return changed | ({"sizes": split.shape(options["sizes"])} if "sizes" in options else {})
 

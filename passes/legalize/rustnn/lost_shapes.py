@@ -56,9 +56,9 @@ def _is_inferred(node: Node) -> bool:
 
 
 def _restate_result(node: Node, value: Value, resolver: Resolver) -> None:
-    users, builder = list(value.users), Builder(node.next, fold=False)
-    builder.origin, restated = node.origin, value
-    with builder:
+    users, restated = list(value.users), value
+    with Builder(node.next, fold=False) as builder:
+        builder.origin = node.origin
         if node.op in (*TYPELESS, "core.check") and value.dtype != "float32":
             restated = elementwise.cast(restated, dataType=value.dtype)
         if not resolver.unresolved(value) and any(x.op != "webnn.reshape" for x in users):

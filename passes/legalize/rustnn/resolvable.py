@@ -6,15 +6,7 @@ from typing import NamedTuple
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Value
-from webnn_graph.ir.sizes import (
-    Expr,
-    Size,
-    lower_bound,
-    maximum,
-    minimum,
-    simplify,
-    upper_bound,
-)
+from webnn_graph.ir.sizes import Expr, Size, lower_bound, maximum, minimum, simplify, upper_bound
 from webnn_graph.ir.sizes.declared import DeclaredSizes
 from webnn_graph.ir.sizes.expression import Call
 from webnn_graph.ir.types import Shape, with_size

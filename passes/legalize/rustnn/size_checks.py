@@ -25,9 +25,8 @@ def add_size_check(graph: Graph, target: Target) -> None:
         return
     carrier = min(ports, key=lambda x: upper_bound(x.count))
     users = list(carrier.users)
-    builder = Builder(carrier.producer.next if carrier.producer else graph.end.next)
-    builder.origin = SIZE_CHECK
-    with builder:
+    with Builder((carrier.producer or graph.end).next) as builder:
+        builder.origin = SIZE_CHECK
         broken = ops.cast(~_conditions(graph, dynamic), "int32")
         one = ops.constant([1], "float32")
         verdict = ops.scatterElements(one, ops.reduceSum(broken, keepDimensions=True), one)
