@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from webnn_graph.ir.errors import Error, suggestion
+from webnn_graph.ir.errors import Error, describe_crash, suggestion
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.types import Array
 
@@ -75,8 +75,11 @@ def expected_outputs(
     known = {**inputs, **outputs}
 
     def expected(name: str) -> Array:
-        if reference := graph.added_outputs.get(name):
+        if not (reference := graph.added_outputs.get(name)):
+            return outputs[model_name(graph, name)]
+        try:
             return reference.compute(*(known[x] for x in reference.arguments))
-        return outputs[model_name(graph, name)]
+        except Exception as error:
+            raise Error(f"the Reference of {name!r} raises {describe_crash(error)}") from error
 
     return {name: expected(name) for name in checkable_outputs(graph, inputs, outputs)}

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from webnn_graph.ir.caches import appends_to_cache
-from webnn_graph.ir.ports import model_name
+from webnn_graph.ir.errors import Error
+from webnn_graph.ir.ports import expected_outputs, model_name
 from webnn_graph.ir.sizes import evaluate
 from webnn_graph.ir.types import Array, numpy_type
 from webnn_graph.runtime.contracts import ShapeContract
@@ -104,6 +105,10 @@ class Checker:
             except BackendError as error:
                 failure = failure or str(error)
                 continue
+            try:
+                expected_outputs(self._graph, inputs, expected)
+            except Error as error:  # as a pass's head may, for a sequence with no tokens
+                return Check(sizes, {}, [], skipped=str(error))
             has_nan = any(np.any(x != x) for x in expected.values())
             if chosen is None or not has_nan:
                 chosen = inputs, expected

@@ -59,7 +59,8 @@ def compare_run(
     try:
         outputs = runner(inputs_for(graph, inputs))
     except Error as error:
-        return [Comparison(name, np.inf, f"fails: {error}") for name in [*expected][:1]]
+        first = [*shared.values(), *expected][:1]
+        return [Comparison(name, np.inf, f"fails: {error}") for name in first]
     actual = {shared[name]: x for name, x in outputs.items() if name in shared}
 
     def against(result: Arrays) -> list[Comparison]:

@@ -5,7 +5,7 @@ import pytest
 
 import webnn_graph
 from support.models import parse
-from webnn_graph.extend import parse_ir, print_graph
+from webnn_graph.extend import ops, parse_ir, print_graph
 from webnn_graph.passes.mean_pool import MeanPool
 from webnn_graph.passes.rename_ports import RenamePorts
 from webnn_graph.testing import assert_equivalent, assert_transforms, transformed
@@ -76,3 +76,14 @@ def test_the_helpers_and_verify_follow_both_passes(monkeypatch):
     monkeypatch.setattr(MeanPool, "_pooled", lambda self, x, _: unmasked(self, x, None))
     with pytest.raises(webnn_graph.Error, match="does not compute"):
         webnn_graph.verify(model, **options)
+
+
+def test_verify_skips_the_sizes_that_a_reference_does_not_take(monkeypatch):
+    monkeypatch.setattr(MeanPool, "_pooled", lambda self, x, _: ops.reduceMax(x, axes=[1]))
+    monkeypatch.setattr(MeanPool, "_reference", lambda self, x: x.max(1))
+    inserted = {"after": "lower", "passes": [MeanPool(mask=None)]}
+    model = parse("(float[1, n, 2] x) => (y) { y = Neg(x) }")
+    pipeline = {"extends": "default", "insert": [inserted]}
+    checks = webnn_graph.verify(model, dynamic=True, max_dims={"n": 8}, pipeline=pipeline).checks
+    assert [x.sizes for x in checks if x.skipped] == [{"n": 0}]
+    assert all(x.comparisons for x in checks if not x.skipped)
