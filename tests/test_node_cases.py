@@ -40,5 +40,11 @@ def test_as_published(name):
         case.check(webnn_graph.run(graph, case.inputs, "numpy"))
 
 
+@pytest.mark.filterwarnings("ignore:WebNN has no")
+def test_a_function_body_that_is_made_for_float64():
+    (case,) = (as_published(x) for x in all_tests() if x.name == "test_flexattention_double")
+    case.check(webnn_graph.run(webnn_graph.convert(case.model), case.inputs))
+
+
 def test_at_least_95_percent_convert():
     assert len(REFUSALS) <= 0.05 * len(cases())

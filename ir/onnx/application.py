@@ -85,8 +85,8 @@ def _translate(
     for rule in rules_for(node.op):
         if (translated := _call(rule, node, inputs)) is not None:
             return [translated] if isinstance(translated, Value) else list(translated)
-    if body := function_body(node, inputs, opsets):
-        return _run_function(body, [x for x in inputs if x is not None])
+    if results := _run_function(node, inputs, opsets):
+        return results
     is_constant = all(x is None or is_known(x) for x in inputs)
     if is_constant and (results := evaluate_by_reference(node, inputs, opsets)):
         return results
@@ -103,13 +103,18 @@ def _translate(
     )
 
 
-def _run_function(body: Graph, arguments: Sequence[Value]) -> list[Value]:
+def _run_function(
+    node: Node, inputs: Sequence[Value | None], opsets: Mapping[str, int]
+) -> list[Value] | None:
     """A body that was written for float32 alone runs in that type, whatever floats it is given."""
-    dtype = next((x.dtype for x in arguments if is_float(x.dtype)), "float32")
+    if not (body := function_body(node, inputs, opsets)):
+        return None
+    dtype = next((x.dtype for x in inputs if x and is_float(x.dtype)), "float32")
     if dtype == "float32" or not assumes_float32(body):
-        return run_subgraph(body, arguments)
-    wide = [ops.cast(x, "float32") if x.dtype == dtype else x for x in arguments]
-    return [ops.cast(x, dtype) if x.dtype == "float32" else x for x in run_subgraph(body, wide)]
+        return run_subgraph(body, [x for x in inputs if x])
+    wide = [ops.cast(x, "float32") if x and x.dtype == dtype else x for x in inputs]
+    results = _run_function(node, wide, opsets)  # a body may be made for the types of its inputs
+    return results and [ops.cast(x, dtype) if x.dtype == "float32" else x for x in results]
 
 
 def _call(rule: Rule, node: Node, inputs: Sequence[Value | None]) -> Value | Sequence[Value] | None:

@@ -119,6 +119,33 @@ def test_an_attribute_that_no_rule_handles_is_refused():
         webnn_graph.convert(parse("(float[2] x) => (y) { y = Elu<beta = 2.0>(x) }"))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'y = Pad<mode = "mirror">(x, k)',
+        'y = Gelu<approximate = "sigmoid">(x)',
+        'y = ScatterElements<reduction = "sum">(x, k, x)',
+        "s = SequenceConstruct(x)  y = SequenceAt(s, two)",
+        "s = SequenceConstruct(x)  t = SequenceInsert(s, x, two)  y = SequenceLength(t)",
+    ],
+)
+def test_an_argument_that_onnx_does_not_allow_is_refused(body):
+    with pytest.raises(webnn_graph.Error, match="there is no"):
+        webnn_graph.convert(parse(f"(float[2] x) => (y) {{ {body} }}", k=[1, 1], two=2))
+
+
+def test_the_mask_of_an_old_dropout_has_the_type_of_its_input():
+    model, inputs = parse("(float[2] x) => (y, m) { y, m = Dropout(x) }", 9), {"x": [1.0, 2.0]}
+    assert webnn_graph.run(webnn_graph.convert(model), inputs)["m"].dtype == np.float32
+
+
+@pytest.mark.filterwarnings("ignore:WebNN has no")
+def test_a_float64_constant_is_folded_in_float64():
+    model = parse("(double x) => (y) { t = Atanh(k)  y = Add(t, x) }", k=np.float64(1 - 1e-12))
+    result = webnn_graph.run(webnn_graph.convert(model), {"x": 0.0})
+    assert_close(result, {"y": np.array(np.arctanh(1 - 1e-12))})
+
+
 def test_an_index_that_is_zero_at_the_bound_does_not_lower_the_bound():
     model = parse(
         "(float[n] x) => (y) { s = Shape(x)  start = Sub(s, three)  y = Slice(x, start, end) }",

@@ -106,6 +106,7 @@ STAGED = {
             y = Range(a, b, c)  z = Range(u, v, step) }""",
         (2, 11, 3, 0.5, 2),
         (5, -4, -2, 1, 0),
+        (-(10**9), 4 * 10**9, 10**9, 0, 1),
         step=np.float32(0.25),
     ),
     "nonzero": case(

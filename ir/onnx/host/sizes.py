@@ -84,7 +84,7 @@ def _choose(condition: Value, yes: Value, no: Value) -> Value:
 
 
 def _steps_within(distance: Value, step: Value) -> Value:
-    """How many of 0, step, 2 * step ... come before `distance`. Both are int32."""
+    """How many of 0, step, 2 * step ... come before `distance`."""
     if _holds(step, 1):
         return ops.max(distance, 0)
     stride = ops.max(ops.abs(step), 1)
@@ -114,11 +114,15 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> 
         return None
     dtype = shapes.RANGE_TYPES.get(start.dtype, start.dtype)
     first, last, step = (ops.cast(ops.reshape(x, []), dtype) for x in (start, limit, delta))
-    distance = last if _holds(first, 0) else last - first
-    if is_float(start.dtype):
+    if is_float(dtype):
+        distance = last if _holds(first, 0) else last - first
         count = ops.cast(ops.max(ops.ceil(distance / step), 0), "int32")
     else:
-        count = _steps_within(_narrowed(distance), _narrowed(step))
+        # A longer step may cross more than int32 holds, in few elements.
+        wide = dtype if _holds(step, 1) else "int64"
+        begin, end = ops.cast(first, wide), ops.cast(last, wide)
+        distance = end if _holds(first, 0) else end - begin
+        count = _narrowed(_steps_within(distance, ops.cast(step, wide)))
     values = ops.arange(read_sizes(count, "length")[0], first.dtype)
     values = values if _holds(step, 1) else values * step
     return ops.cast(values if _holds(first, 0) else values + first, start.dtype)
@@ -236,6 +240,7 @@ def _padded_indices(extent: Size, before: Value, after: Value, mode: str) -> Val
         return ops.where((at >= 0) & (at < kept), at + cut, extent)
     if mode == "edge":
         return ops.min(ops.max(at, 0), kept - 1) + cut
+    require(mode in ("reflect", "wrap"), f"there is no mode {mode!r}")
     period = ops.max(kept if mode == "wrap" else 2 * kept - 2, 1)
     phase = slicing.phase_in(period, at)
     return (phase if mode == "wrap" else ops.min(phase, period - phase)) + cut

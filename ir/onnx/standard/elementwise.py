@@ -10,7 +10,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
 from webnn_graph.ir.decompositions.remainders import float_remainder
-from webnn_graph.ir.errors import Remedy, Unsupported
+from webnn_graph.ir.errors import Remedy, Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.float_sizes import tables_of, whole_size
 from webnn_graph.ir.onnx.protobuf.tensor_import import element_type
@@ -19,6 +19,7 @@ from webnn_graph.ir.onnx.rules import (
     fails_if,
     is_known,
     known,
+    opset,
     rule,
     rules_by_name,
     scalar,
@@ -84,7 +85,7 @@ def dropout(
 ) -> list[Value]:
     if training_mode and scalar(training_mode) and (ratio is None or scalar(ratio)):
         raise Unsupported("it is random in training mode. Export the model for inference.")
-    return [data, ops.full(data.shape, True, "bool")]
+    return [data, ops.full(data.shape, True, "bool" if opset() >= 10 else data.dtype)]
 
 
 @rule("Cast")
@@ -258,6 +259,7 @@ def shrink(input: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
 
 @rule("Gelu")
 def gelu(X: Value, *, approximate: str = "none") -> Value:
+    require(approximate in ("none", "tanh"), f"there is no approximation {approximate!r}")
     if approximate == "none":
         return ops.gelu(X)
     scale = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2 * u)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import is_known, known, numbers, rule, sizes
 from webnn_graph.ir.onnx.standard.elementwise import floor_remainder
@@ -14,6 +14,7 @@ from webnn_graph.ir.tensors import CACHED_BYTES
 from webnn_graph.ir.types import is_float, product, value_range, with_size
 
 KEEP_ELEMENTS = ("webnn.reshape", "webnn.expand", "webnn.transpose", "webnn.tile", "webnn.cast")
+REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
 MAX_SCATTER_PAIRS = 1 << 28
 
 
@@ -100,6 +101,7 @@ def scatter_elements(
 
 @rule("ScatterND")
 def scatter_nd(data: Value, indices: Value, updates: Value, *, reduction: str = "none") -> Value:
+    require(reduction in REDUCTIONS, f"there is no reduction {reduction!r}")
     if updates.is_empty:
         return data
     if reduction == "none":

@@ -2,15 +2,21 @@
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import MAX_BUILT
-from webnn_graph.ir.errors import Unsupported
+from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Items, Value
-from webnn_graph.ir.onnx.rules import Unresolved, rule, scalar, sizes
+from webnn_graph.ir.onnx.rules import Argument, Unresolved, rule, scalar, sizes
 
 
 def _items(sequence: Value) -> list[Value]:
     if not isinstance(sequence.content, Items):
         raise Unresolved(sequence)
     return list(sequence.content.values)
+
+
+def _index(position: Argument, length: int, last: int) -> int:
+    index = int(scalar(position))
+    require(-length <= index <= last, f"there is no position {index} in a sequence of {length}")
+    return index
 
 
 @rule("SequenceConstruct", "SequenceEmpty")
@@ -20,7 +26,8 @@ def sequence_of(*inputs: Value, dtype: int = 1) -> Value:
 
 @rule("SequenceAt")
 def sequence_at(input_sequence: Value, position: Value) -> Value:
-    return _items(input_sequence)[int(scalar(position))]
+    items = _items(input_sequence)
+    return items[_index(position, len(items), len(items) - 1)]
 
 
 @rule("SequenceLength")
@@ -31,14 +38,14 @@ def sequence_length(input_sequence: Value) -> Value:
 @rule("SequenceInsert")
 def sequence_insert(input_sequence: Value, tensor: Value, position: Value | None = None) -> Value:
     items = _items(input_sequence)
-    items.insert(len(items) if position is None else scalar(position), tensor)
+    items.insert(_index(position or len(items), len(items), len(items)), tensor)
     return sequence_of(*items)
 
 
 @rule("SequenceErase")
 def sequence_erase(input_sequence: Value, position: Value | None = None) -> Value:
     items = _items(input_sequence)
-    del items[-1 if position is None else scalar(position)]
+    del items[_index(position or -1, len(items), len(items) - 1)]
     return sequence_of(*items)
 
 

@@ -85,6 +85,7 @@ def pad(
     mode: str = "constant",
     value: float = 0.0,
 ) -> Value:
+    require(mode in (*PAD_MODES, "wrap"), f"there is no mode {mode!r}")
     amounts = sizes(pads)
     padded = ops.axes_of(range(data.rank) if axes is None else ints(axes), data.rank)
     require(len(amounts) == 2 * len(padded), "pads must have two entries for each axis")

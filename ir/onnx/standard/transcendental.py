@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.rules import rule
+from webnn_graph.ir.onnx.rules import is_known, rule
 
 Function = Callable[[Value], Value]
 HUGE = 4096  # from here on, x * x + 1 rounds to x * x
@@ -18,7 +18,11 @@ def _in_float32(op_type: str) -> Callable[[Function], Function]:
     """Register a rule whose intermediate results need more than 16 bits."""
 
     def register(function: Function) -> Function:
-        rule(op_type)(lambda x: ops.cast(function(ops.cast(x, "float32")), x.dtype))
+        @rule(op_type)
+        def translate(x: Value) -> Value:
+            is_folded = x.dtype == "float64" and is_known(x)  # which keeps all its bits
+            return ops.cast(function(x if is_folded else ops.cast(x, "float32")), x.dtype)
+
         return function
 
     return register
