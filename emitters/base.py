@@ -27,6 +27,8 @@ Emit = Callable[[Graph, Output], None]
 
 
 class Emitter(NamedTuple):
+    """A writer, and the target that its files are for unless the user names another."""
+
     emit: Emit
     default_target: str
 

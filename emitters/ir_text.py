@@ -10,6 +10,7 @@ from webnn_graph.ir.graph import Graph
 
 @register_emitter(".ir")
 def emit_ir(graph: Graph, output: Output) -> None:
+    """Write the graph as text that the `.ir` frontend reads back."""
     side_file = output.path.with_name(f"{output.path.name}.weights")
     with closing(Spill(side_file, output.files.open)) as spill:
         text = print_graph(graph, None if output.inline_weights else spill)

@@ -53,6 +53,7 @@ class Staging:
             self._cleanup.enter_context(locked(path.parent))
 
     def open(self, path: Path) -> BinaryIO:
+        """A new file that takes the name `path` when the block succeeds."""
         if path.exists() and any(path.samefile(source) for source in self._inputs):
             raise Error(f"{path} is an input, and would be overwritten. Choose another name.")
         if path.exists() and not path.is_file():

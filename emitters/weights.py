@@ -81,6 +81,7 @@ def write_tensors(
 def lay_out(
     tensors: Mapping[str, Tensor], alignment: int, offset: int = len(WGWT_HEADER)
 ) -> dict[str, Entry]:
+    """A place for each tensor from `offset` on, in order, at multiples of `alignment`."""
     entries = {}
     for key, tensor in tensors.items():
         offset += -offset % alignment
@@ -95,6 +96,7 @@ def lay_out(
 
 
 def length_of(entries: Mapping[str, Entry]) -> int:
+    """The size of a file that holds these tensors."""
     return max((x["byteOffset"] + x["byteLength"] for x in entries.values()), default=0)
 
 
@@ -118,6 +120,7 @@ def write_at_offsets(
 
 
 def write_header(header: bytes, stored: StoredWeights, files: Staging) -> None:
+    """Fill in the start of the file, which has to wait for the digest."""
     with files.draft(stored.files[0]).open("r+b") as file:
         file.write(header)
 
@@ -130,6 +133,7 @@ def wgwt_header(stored: StoredWeights) -> bytes:
 
 
 def write_manifest(entries: Mapping[str, Entry], path: Path, files: Staging, **notes: Any) -> None:
+    """Write the list of a weights file's tensors. `notes` are further keys, such as `digest`."""
     described = {key: {**entry, "layout": "row-major"} for key, entry in entries.items()}
     manifest = {**MANIFEST_HEADER, **notes, "tensors": described}
     files.write_text(path, json.dumps(manifest, indent=2) + "\n")

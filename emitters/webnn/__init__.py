@@ -61,6 +61,7 @@ def _refuse_stale_weights(output: Output, keys: Collection[str]) -> None:
 
 
 def write_document(document: Document, path: Path, files: Staging) -> None:
+    """Write text if the suffix is `.webnn`, and else JSON."""
     chunks = text_chunks if path.suffix.lower() == ".webnn" else json_chunks
     with files.open(path) as file:
         file.writelines(map(str.encode, chunks(document)))

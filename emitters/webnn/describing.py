@@ -42,6 +42,7 @@ NON_FINITE_OPTIONS = ("value", "minValue", "maxValue")
 
 
 def describe(graph: Graph, inline_weights: bool) -> tuple[Document, dict[str, Tensor]]:
+    """The document for a legal graph, and the tensors that it refers to, by their keys."""
     describer = _Describer(graph, inline_weights)
     return describer.document(), describer.weights
 

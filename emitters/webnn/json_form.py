@@ -11,6 +11,7 @@ DECIMALS = [str(byte) for byte in range(256)]
 
 
 def json_chunks(document: Document) -> Iterator[str]:
+    """The JSON in pieces, so that inline weights are never whole in memory."""
     members: dict[str, Any] = {"format": JSON_FORMAT, **document}
     if notes := {key: x for key, x in members.pop("notes").items() if x}:
         members[NOTES_KEY] = notes

@@ -21,6 +21,8 @@ WITH_OFFSET = re.compile(r"(.*?)\s*[+-]\s*[0-9]+", re.DOTALL)
 
 
 class SizeNames:
+    """Names a graph's dynamic sizes after those that its inputs declare."""
+
     def __init__(self, graph: Graph) -> None:
         self._index = DeclaredSizes(size for x in graph.inputs for size in x.shape)
         self.declared = {size: _dynamic(size.name, size) for size in self._index.sizes}

@@ -23,6 +23,7 @@ BARE_OPERAND = re.compile(f"(?!true|false|null){IDENTIFIER}")
 
 
 def text_chunks(document: Document) -> Iterator[str]:
+    """The text in pieces, so that inline weights are never whole in memory."""
     flag = " @quantized" if document["quantized"] else ""
     yield f"webnn_graph {_quoted(document.get('name', 'graph'))} v{document['version']}{flag} {{\n"
     # After the header, because the Rust tool recognizes the format by the first word.

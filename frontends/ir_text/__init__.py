@@ -22,6 +22,7 @@ def parse_ir(text: str, path: Path = Path("<ir>")) -> Graph:
 
 @register_frontend(".ir")
 def read_ir(path: Path) -> Graph:
+    """The graph in a file of printed IR."""
     try:
         return parse_ir(path.read_text(encoding="utf-8-sig"), path)
     except UnicodeDecodeError:

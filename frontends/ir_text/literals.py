@@ -118,6 +118,7 @@ def _array(elements: list[Any], dtype: str) -> Array:
 
 
 def stored_tensor(type: TensorType, path: Path, offset: int) -> Tensor:
+    """The tensor at `offset` in a file, where it stays until it is read."""
     tensor = FileTensor(type.dtype, _constant_shape(type), path.absolute(), offset)
     if not path.is_file():
         raise InvalidGraph(f"{str(path)!r} is missing. Restore it, or correct the path")

@@ -29,6 +29,7 @@ def _parser() -> Lark:
 
 
 def read_text(text: str, path: Path) -> Graph:
+    """The graph that `text` describes. An error names `path` and the line."""
     reader = _Reader(path.parent)
     try:
         return reader.file(_parser().parse(text))

@@ -15,6 +15,7 @@ from webnn_graph.ir.onnx.protobuf.messages import messages
 
 @register_frontend(".onnx")
 def read_onnx(path: Path) -> Graph:
+    """The model as a graph of `onnx.*` nodes. Its large tensors stay in their files."""
     with _skimmed(path) as proto:
         return import_model(proto, path)
 

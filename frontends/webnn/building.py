@@ -33,6 +33,7 @@ SUGGESTED_FROM = 2000  # names, since comparing with all would hold up the error
 
 @without_garbage_collection()
 def build_graph(document: Document, source: Source, weights: Weights) -> Graph:
+    """The document as a graph. An error points to its place in `source`."""
     reader = _Reader(document, NamedSizes(document, source), weights)
     try:
         return reader.read()

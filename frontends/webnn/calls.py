@@ -27,6 +27,7 @@ class Call:
 
 
 def build_call(call: Call, look_up: Callable[[object], Value]) -> list[Value]:
+    """The results of a WebNN operator. `look_up` finds an operand that an option refers to."""
     operator = OPERATORS.get(f"webnn.{call.op}")
     if operator is None:
         known = (x.name for x in OPERATORS.values() if x.op.startswith("webnn."))

@@ -19,6 +19,7 @@ from webnn_graph.ir.types import FOUR_BIT_TYPES, byte_length, is_float, numpy_ty
 
 
 def inline_tensor(dtype: str, shape: Sequence[int], init: ScalarInit | BytesInit) -> Tensor:
+    """The content of a `@scalar` or `@bytes` constant. No bytes mean zeros."""
     if init["kind"] == "scalar":
         return _filled(dtype, shape, init["value"])
     data = init["bytes"]

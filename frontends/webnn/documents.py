@@ -12,6 +12,7 @@ from webnn_graph.ir.memory import without_garbage_collection
 
 @without_garbage_collection()
 def read_document(path: Path) -> tuple[Document, Source]:
+    """The file's content with its structure checked, and the source for later errors."""
     source = Source(path)
     if source.text.lstrip().startswith("{"):
         members = _json_members(source)

@@ -15,6 +15,8 @@ UNNAMED = re.compile(r"operand_\d+")
 
 
 class OperandIndices:
+    """The names of a document's operands, by index."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         results = (name for x in document["nodes"] for name in result_names(x))

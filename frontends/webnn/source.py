@@ -42,6 +42,7 @@ class Source:
             raise InvalidGraph(f"{self.path}: invalid JSON: {error}") from None
 
     def error(self, place: Place, message: object) -> InvalidGraph:
+        """An error that shows the line where a part of the document stands."""
         if self.offsets is None:
             return self.error_at(_json_offset(self.text, place), message)
         return self.error_at(self.offsets.get(place[:2], 0), message)
@@ -70,6 +71,7 @@ def load_json(text: str) -> Any:
 
 
 def finite_float(text: str) -> float:
+    """The number in `text`. One that overflows is a `ValueError`."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f'{text[:30]} is not a finite number; options take "Infinity" and "NaN"')
     return number

@@ -44,6 +44,7 @@ class _Fault(Exception):
 
 
 def parse_text(source: Source) -> dict[str, Any]:
+    """What the JSON form of the text would hold. Only the syntax is checked."""
     try:
         parsed: Any = _parser().parse(source.text)
     except (lark.UnexpectedCharacters, lark.UnexpectedToken) as error:

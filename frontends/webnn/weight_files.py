@@ -36,6 +36,7 @@ class Manifest(TypedDict):
 
 
 def read_manifest(path: Path) -> Manifest:
+    """The manifest, with its structure checked."""
     source = Source(path)
     manifest: Manifest = checked(source.json(), Manifest, source)
     return manifest

@@ -48,6 +48,7 @@ class Weights:
             require(path.is_file(), f"{path} does not exist.")
 
     def tensor(self, key: str, dtype: str, shape: Sequence[int]) -> Tensor:
+        """The tensor stored under `key`. With no file, one that fails when it is read."""
         file = self._file
         entry = self._entry(key, dtype, shape) if self.manifest else None
         if file and self._is_safetensors:
@@ -113,6 +114,7 @@ def _from_safetensors(file: WeightsFile, key: str, dtype: str, shape: Sequence[i
 
 
 def constant_tensor(constant: Constant, weights: Weights) -> Tensor:
+    """A constant's content, from the document or from the weights."""
     dtype, shape, init = constant["dataType"], constant["shape"], constant["init"]
     require(math.prod(filter(None, shape)) <= MAX_ELEMENTS, f"over {MAX_ELEMENTS} elements")
     if init["kind"] == "weights":

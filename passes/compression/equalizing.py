@@ -6,6 +6,7 @@ that write a region of such nodes can divide by it, and those that read it multi
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from webnn_graph.ir.operator import named
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.tensors import ComputedTensor
 from webnn_graph.ir.types import Array
+from webnn_graph.ir.walks import reachable
 from webnn_graph.passes.compression.balancing import TINY, balance_of
 from webnn_graph.passes.compression.statistics import Channels
 
@@ -54,19 +56,14 @@ def equalize(
 def _regions(convolutions: Container[Node], values: Iterable[Value]) -> Iterator[Region]:
     taken: set[Value] = set()
     for start in values:
-        if start in taken:
-            continue
-        region = Region([start])
-        taken.add(start)
-        for value in region.values:
-            for neighbour in _explore(value, region, convolutions):
-                if neighbour not in taken:
-                    taken.add(neighbour)
-                    region.values.append(neighbour)
-        yield region
+        if start not in taken:
+            region = Region()
+            region.values = list(reachable(start, partial(_explore, region, convolutions)))
+            taken.update(region.values)
+            yield region
 
 
-def _explore(value: Value, region: Region, convolutions: Container[Node]) -> Iterator[Value]:
+def _explore(region: Region, convolutions: Container[Node], value: Value) -> Iterator[Value]:
     """Add the nodes that border on `value` to the region, and yield the values that join it."""
     if value.producer and value.producer in convolutions:
         region.writers.append(value.producer)

@@ -1,7 +1,5 @@
 """Rewrites away the sizes that rustnn would silently replace by their maximum."""
 
-from collections.abc import Sequence
-
 from webnn_graph.ir.decompositions.layers import gemm_by_matmul, normalization_by_arithmetic
 from webnn_graph.ir.decompositions.movement import (
     pad_axis_by_axis,
@@ -18,6 +16,7 @@ from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import dimensions_of, override_advice
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import pad_rank
+from webnn_graph.ir.webnn.indexing import indexed_sizes
 from webnn_graph.passes.legalize.base import graph_quirk
 from webnn_graph.passes.legalize.general.dynamic_sizes import range_by_summing
 from webnn_graph.passes.legalize.nodes import listed, view
@@ -62,16 +61,9 @@ def _is_at_risk(node: Node, resolver: Resolver) -> bool:
         return bool(resolver.unresolved(node.output))
     if has_trait(node, Trait.INDEXING):
         # It asks only for the rank and the indexed sizes, which `lost-shapes` can supply.
-        return not all(resolver.pieces(node.operands[0].shape[i]) for i in indexed_axes(node))
+        return not all(map(resolver.pieces, indexed_sizes(node)))
     named = [*node.attrs.get("newShape", ()), *node.attrs.get("sizes", ())]
     return any(map(resolver.unresolved, node.operands)) or not all(map(resolver.resolves, named))
-
-
-def indexed_axes(node: Node) -> Sequence[int]:
-    """The axes of its input that a gather or a scatter picks from."""
-    if node.op.endswith("ND"):
-        return range(int(node.operands[1].shape[-1]))
-    return [options_of(node)["axis"]]
 
 
 def _without_naming(node: Node, resolver: Resolver) -> Value | None:

@@ -5,8 +5,8 @@ from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import Trait, having
 from webnn_graph.ir.ranges import Ranges
 from webnn_graph.ir.sizes import lower_bound
+from webnn_graph.ir.webnn.indexing import indexed_sizes
 from webnn_graph.passes.legalize.base import isolated_quirk
-from webnn_graph.passes.legalize.rustnn.declared_sizes import indexed_axes
 from webnn_graph.passes.rewriting import rebuilt
 
 
@@ -14,7 +14,7 @@ from webnn_graph.passes.rewriting import rebuilt
 def clamp_indices(node: Node) -> Value | None:
     """WebNN clamps indices. rustnn does so only for gathers, and only to a dynamic axis's bound."""
     x, indices, *updates = node.operands
-    extents = [x.shape[axis] for axis in indexed_axes(node)]
+    extents = indexed_sizes(node)
     if not updates and all(isinstance(size, int) for size in extents):
         return None
     least, most = Ranges().of(indices)

@@ -13,8 +13,8 @@ from webnn_graph.ir.sizes import Size
 from webnn_graph.ir.target import Target
 from webnn_graph.ir.types import is_float, value_range
 from webnn_graph.ir.webnn import elementwise, movement
+from webnn_graph.ir.webnn.indexing import indexed_axes
 from webnn_graph.passes.legalize.base import graph_quirk
-from webnn_graph.passes.legalize.rustnn.declared_sizes import indexed_axes
 from webnn_graph.passes.legalize.rustnn.resolvable import Resolver
 
 INFERRED = having(Trait.COMPARISON | Trait.REDUCTION | Trait.QUANTIZATION) + named(

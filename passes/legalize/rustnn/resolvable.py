@@ -36,6 +36,7 @@ class Resolver:
         self._unresolved: dict[Shape, list[Size]] = {}
 
     def resolves(self, size: Size) -> bool:
+        """Whether rustnn works out `size` from its name."""
         if isinstance(size, int):
             return True
         if size not in self._answers:
@@ -45,6 +46,7 @@ class Resolver:
         return self._answers[size]
 
     def unresolved(self, value: Value) -> list[Size]:
+        """The sizes in a value's shape that rustnn would take at their maximum."""
         if (shape := value.shape) not in self._unresolved:
             self._unresolved[shape] = [size for size in shape if not self.resolves(size)]
         return self._unresolved[shape]
