@@ -9,7 +9,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.operator import OPERATORS, Trait, has_trait
 from webnn_graph.ir.positions import TextPorts, context_length
-from webnn_graph.ir.sizes import Dimension, Expr, Size, at_least, maximum, simplify
+from webnn_graph.ir.sizes import Dimension, Expr, Size, at_least, dimensions_of, maximum, simplify
 from webnn_graph.ir.types import TensorType, is_float
 from webnn_graph.ir.walks import upstream
 
@@ -19,6 +19,8 @@ FLAT_HEAD_DEPTH = 20  # an integer kernel with its scales has 15
 
 
 class CachePorts(NamedTuple):
+    """The output is the input with more appended along `axis`."""
+
     input: str
     output: str
     axis: int
@@ -165,9 +167,16 @@ def _caches(
         axis, old, new = grown[0]
         return axis if _dimension_name(old) and at_least(new, old) else None
 
+    having: dict[Size, list[Value]] = {}  # the inputs, by each size in their shapes
+    for x in (x for x in graph.inputs if x.name in inputs):
+        for size in inputs[x.name].shape:
+            having.setdefault(simplify(size), []).append(x)
+
     @cache
     def shorter_inputs(present: TensorType) -> dict[Value, int]:
-        axes = {x: grown_axis(inputs[x.name], present) for x in graph.inputs if x.name in inputs}
+        dimensions = dimensions_of(map(simplify, present.shape))
+        related = {x for dimension in dimensions for x in having.get(dimension.size, ())}
+        axes = {x: grown_axis(inputs[x.name], present) for x in related}
         return {x: axis for x, axis in axes.items() if axis is not None}
 
     caches: dict[str, CachePorts] = {}
