@@ -7,6 +7,7 @@ from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.operator import Trait, having
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import Dimension, Expr, Size
+from webnn_graph.ir.walks import reachable
 
 GROUPED_ATTENTION, TOTAL_LENGTH = "com.microsoft.GroupQueryAttention", 6  # and an input's index
 # Attention operators that extend a cache along axis -2: {index of an output: index of its input}.
@@ -118,20 +119,15 @@ def _appends_data(node: Node) -> bool:
 
 def _sources(value: Value, through: Collection[str] = UNCHANGED) -> Iterator[Value]:
     """Where `value` comes from, looking into the branches of Ifs and `through` these operators."""
-    pending, seen = [value], {value}
-    while pending:
-        value = pending.pop()
-        node = value.producer
+
+    def earlier(x: Value) -> list[Value]:
+        node = x.producer
         if node and node.op == "onnx.If":
-            index = node.outputs.index(value)
-            earlier = [x for body in node.subgraphs for x in body.end.operands[index : index + 1]]
-        elif node and node.op in through:
-            earlier = node.operands[:1]
-        else:
-            yield value
-            continue
-        pending += [x for x in earlier if x not in seen]
-        seen.update(earlier)
+            index = node.outputs.index(x)
+            return [y for body in node.subgraphs for y in body.end.operands[index : index + 1]]
+        return node.operands[:1] if node and node.op in through else []
+
+    return (x for x in reachable(value, earlier) if not earlier(x))
 
 
 def _size(value: Value, axis: int) -> Size | None:

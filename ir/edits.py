@@ -1,4 +1,8 @@
-"""Notices edits to a graph, at no cost to the graphs that nobody watches."""
+"""Notices edits to a graph, at no cost to the graphs that nobody watches.
+
+Passes may assign to any field, so only `__setattr__` sees every edit. On all nodes and values it
+would slow each conversion, so those of a watched graph move to subclasses that have it.
+"""
 
 from __future__ import annotations
 

@@ -1,14 +1,15 @@
-"""Computes operators and constants with numpy, once the dimensions have values."""
+"""Puts values in the place of dimensions, and then computes operators and constants with numpy."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from webnn_graph.ir.builder import constant
 from webnn_graph.ir.operator import Operator
-from webnn_graph.ir.sizes import Expr, evaluate
+from webnn_graph.ir.sizes import Expr, Size, evaluate
 from webnn_graph.ir.sizes.ratio import Ratio
-from webnn_graph.ir.tensors import Tensor
+from webnn_graph.ir.tensors import ArrayTensor, Tensor
 from webnn_graph.ir.types import Array, TensorType, numpy_type
 
 
@@ -29,16 +30,32 @@ def results_at(
 
 def constant_at(content: Tensor, sizes: Mapping[str, int]) -> Array:
     """A constant's elements, of which some may be sizes."""
-    if not content.is_symbolic:
-        return content.array()
-    numbers = np.array([substituted(x, sizes) for x in content.array().flat])
-    return numbers.astype(numpy_type(content.dtype)).reshape(content.shape)
+    tensor: Tensor = substituted(content, sizes)
+    return tensor.array()
 
 
-def substituted(item: Any, sizes: Mapping[str, int]) -> Any:
-    """An option or a shape, with numbers for its sizes."""
-    if isinstance(item, list | tuple):
-        return [substituted(x, sizes) for x in item]
-    if isinstance(item, Ratio):
-        return evaluate(item.numerator, sizes) / item.denominator
-    return evaluate(item, sizes) if isinstance(item, Expr) else item
+def substituted(held: Any, sizes: Mapping[str, int]) -> Any:
+    """An option, a shape or a content, with numbers for its sizes."""
+    return map_sizes(held, lambda size: evaluate(size, sizes))
+
+
+def map_sizes(held: Any, change: Callable[[Size], Size]) -> Any:
+    """An option, a type or a content, with `change` applied to each dynamic size in it."""
+    match held:
+        case int():  # by far the most common
+            return held
+        case Expr():
+            return change(held)
+        case Ratio(numerator, denominator):
+            changed = change(numerator)
+            if isinstance(changed, int):
+                return changed / denominator
+            return Ratio(changed, denominator)
+        case TensorType():
+            return TensorType(held.dtype, map_sizes(held.shape, change))
+        case list() | tuple():
+            return type(held)([map_sizes(x, change) for x in held])
+        case ArrayTensor() if held.is_symbolic:
+            elements = np.array([map_sizes(x, change) for x in held.array().flat], object)
+            return constant(elements.reshape(held.shape), held.dtype).content
+    return held

@@ -146,6 +146,7 @@ class Node:
 
     @property
     def is_host_step(self) -> bool:
+        """Whether it runs between WebNN graphs, in numpy or JavaScript."""
         return self.op.startswith("host.")
 
     @property
@@ -311,7 +312,7 @@ class Graph:
 
     def parts(self) -> list[Graph]:
         """The graphs that a pass runs on: this one, and the closed ones within it."""
-        held = (x for node in self if node.op.startswith("host.") for x in node.subgraphs)
+        held = (x for node in self if node.is_host_step for x in node.subgraphs)
         return [self, *(part for x in held for part in x.parts())]
 
     def append(self, node: Node) -> Node:
@@ -447,6 +448,7 @@ class Copier:
         self._types: dict[TensorType | None, TensorType | None] = {}
 
     def whole(self, graph: Graph) -> Graph:
+        """The copy of a graph, with all that it records."""
         copy = Graph(graph.name)
         for field, held in vars(graph).items():
             if field != "end":
@@ -457,7 +459,7 @@ class Copier:
         return copy
 
     def node(self, node: Node, keeping: Container[Value] = ()) -> Node:
-        """The results in `keeping` already have a copy, which their readers keep."""
+        """The copy of a node. Results in `keeping` have a copy already, which readers keep."""
         inputs = [x and self.value(x) for x in node.inputs]
         attrs = node.attrs and self._copied(node.attrs)
         outputs = [self._new_value(x) for x in node.outputs]
@@ -467,6 +469,7 @@ class Copier:
         return Node(node.op, inputs, outputs, attrs, node.origin)
 
     def value(self, value: Value) -> Value:
+        """The copy of a value, which the first call makes."""
         if value not in self._values:
             self._values[value] = self._new_value(value)
         return self._values[value]

@@ -19,16 +19,9 @@ from webnn_graph.ir.rule_registry import RULES
 Pattern = str | float | Callable[[Value], bool] | tuple[Any, ...]
 Captures = dict[str, Value]
 View = Callable[[Value, Pattern], Value]  # what to compare with a pattern in a value's place
-COMMUTATIVE_IN_ONNX = (
-    "onnx.Add",
-    "onnx.Mul",
-    "onnx.Max",
-    "onnx.Min",
-    "onnx.Equal",
-    "onnx.And",
-    "onnx.Or",
-    "onnx.Xor",
-)
+COMMUTATIVE_IN_ONNX = {
+    f"onnx.{x}" for x in ("Add", "Mul", "Max", "Min", "Equal", "And", "Or", "Xor")
+}
 
 
 @cache

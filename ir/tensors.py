@@ -25,6 +25,8 @@ MAX_PARTLY_READ = 4  # large results that are kept for the rest of their runs to
 
 
 class Tensor(ABC):
+    """What a constant holds. Its type and shape are known without reading an element."""
+
     is_symbolic = False  # whether some elements are sizes, in an array of objects
     depth = 0  # how many pending computations stand between this and stored data
     peak_bytes = 0  # the largest of their results
@@ -35,6 +37,7 @@ class Tensor(ABC):
 
     @property
     def nbytes(self) -> int:
+        """The room that it takes in a file."""
         return byte_length(self.dtype, self.count)
 
     @property
@@ -62,11 +65,13 @@ class Tensor(ABC):
             yield np.ascontiguousarray(packed).view(np.uint8).data
 
     def reshaped(self, shape: Sequence[int]) -> Tensor:
+        """The same elements in another shape."""
         view = copy.copy(self)
         view.shape = tuple(shape)
         return view
 
     def astype(self, dtype: str) -> Tensor:
+        """The elements in another data type, converted as they are read."""
         return DerivedTensor(
             dtype, self.shape, lambda *run: self.elements(*run).astype(numpy_type(dtype))
         )
@@ -252,12 +257,13 @@ def pack_nibbles(values: Array) -> Array:
 
 
 def unpack_nibbles(packed: Array, dtype: str) -> Array:
+    """The inverse of `pack_nibbles`, as a vector of two elements for each byte."""
     nibbles: Array = np.stack([packed & 15, packed >> 4], axis=-1).reshape(-1)
     return nibbles.view(numpy_type(dtype))
 
 
 def tensor_from_bytes(dtype: str, shape: Sequence[int], data: bytes) -> Tensor:
-    """The caller has checked that `data` has the right length."""
+    """A tensor of bytes as files hold them. The caller has checked their number."""
     if dtype in FOUR_BIT_TYPES:
         flat = unpack_nibbles(np.frombuffer(data, np.uint8), dtype)[: math.prod(shape)]
     else:

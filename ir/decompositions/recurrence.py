@@ -7,6 +7,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions.sequences import reverse_within, take_in_each
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.operator import OPERATORS
+from webnn_graph.ir.webnn.recurrent import directions
 
 Activation = Callable[[Value], Value]
 State = Sequence[Value]  # the hidden state, then an LSTM's cell state
@@ -26,6 +27,7 @@ class Weights(NamedTuple):
     peephole: Value | None = None
 
     def of_direction(self, index: int) -> "Weights":
+        """One direction's parameters, out of the stacked ones."""
         return Weights._make(x and ops.select(x, 0, index) for x in self)
 
 
@@ -68,7 +70,10 @@ def lstm_step(
     peeps_at_new_cell: bool = False,
     couples_gates: bool = False,
 ) -> Step:
-    """In WebNN the output gate's peephole sees the old cell state; in ONNX, the new one."""
+    """One time step of an LSTM.
+
+    In WebNN the output gate's peephole sees the old cell state; in ONNX, the new one.
+    """
     gate, squash, squash_cell = activations
     recur = _affine(weights.recurrent, weights.recurrent_bias)
     peepholes = ops.split(weights.peephole, 3, 0) if weights.peephole else []
@@ -105,7 +110,7 @@ def unroll(
     """
     steps, batch, size = int(x.shape[0]), x.shape[1], weights.recurrent.shape[2]
     results = []
-    for index, way in enumerate(_ways(direction)):
+    for index, way in enumerate(directions(direction)):
         own = weights.of_direction(index)
         step, projected = step_for(own, index), _affine(own.input, own.bias)(x)
         state: State = [
@@ -123,10 +128,6 @@ def unroll(
             state = new
         results.append([*state, ops.stack([sequence[time] for time in range(steps)], 0)])
     return [ops.stack(parts, -3) for parts in zip(*results, strict=True)]
-
-
-def _ways(direction: str) -> list[str]:
-    return ["forward", "backward"] if direction == "both" else [direction]
 
 
 def within_lengths(
@@ -153,7 +154,7 @@ def within_lengths(
         return ops.move_axis(reverse_within(ops.move_axis(y, 0, 1), lengths), 0, 1)
 
     results = []
-    for index, way in enumerate(_ways(direction)):
+    for index, way in enumerate(directions(direction)):
         own = Weights._make(y and ops.narrow(y, 0, index, 1) for y in weights)
         states = [y and ops.narrow(y, 0, index, 1) for y in initial]
         inputs = ops.where(is_live, in_order(x, way), 0)

@@ -16,6 +16,7 @@ class Identifiers:
         self._taken = dict.fromkeys(reserved, 0)
 
     def fresh(self, name: str) -> str:
+        """The name as an identifier, with a number appended if that is taken."""
         stem = candidate = sanitized(name)
         while candidate in self._taken:
             self._taken[stem] += 1
@@ -25,11 +26,13 @@ class Identifiers:
 
 
 def sanitized(name: str) -> str:
+    """The name with `_` for each character that an identifier cannot have."""
     word = NOT_WORD.sub("_", name)
     return f"_{word}" if BAD_START.match(word) else word
 
 
 def name_hint(value: Value) -> str:
+    """What to call a value: its name, or else that of its operator."""
     return value.name or (value.producer.op.rpartition(".")[2] if value.producer else "const")
 
 

@@ -34,13 +34,11 @@ LITERALS = {"true": True, "false": False, "none": None, "inf": np.inf, "nan": np
 
 # Says how a large tensor prints: as a place in a file, as itself in full, or (None) left out.
 Store = Callable[[Tensor], Tensor | None]
-
-
 Numbers = dict[Value, int]  # of the values that have no name
 
 
 def print_graph(graph: Graph, store: Store | None = None, numbers: Numbers | None = None) -> str:
-    """With no `store`, large constants that no file holds are written out in full.
+    """The graph as text. With no `store`, large constants that no file holds are given in full.
 
     Prints that share `numbers` call each unnamed value the same, which keeps their diff small.
     """

@@ -26,6 +26,7 @@ class Spill:
         return self._places[tensor]
 
     def close(self) -> None:
+        """Close the side file, if a tensor has opened it."""
         if self._file:
             self._file.close()
         self._file = None

@@ -32,12 +32,15 @@ def weights_candidates(graph: Path) -> list[Path]:
 
 
 def manifest_candidates(graph: Path) -> list[Path]:
+    """Where readers look for a graph's manifest. The first that exists wins."""
     return [graph.parent / f"{graph.stem}.manifest.json", graph.parent / "manifest.json"]
 
 
 def shard_path(weights: Path, index: int) -> Path:
+    """Where a shard of the weights lies: `model.weights.001` for the index 0."""
     return weights.with_name(f"{weights.name}.{index + 1:03}")
 
 
 def first_file(candidates: Iterable[Path]) -> Path | None:
+    """The first of these paths that is a file."""
     return next(filter(Path.is_file, candidates), None)

@@ -1,16 +1,10 @@
 """Where nodes use dimensions, and the upkeep of those that host steps define."""
 
-from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from collections.abc import Collection
 
-import numpy as np
-
-from webnn_graph.ir.builder import constant
-from webnn_graph.ir.graph import Graph, Node, Value
-from webnn_graph.ir.sizes import Dimension, Expr, Size, dimensions_of, simplify, substitute
-from webnn_graph.ir.sizes.ratio import Ratio
-from webnn_graph.ir.tensors import ArrayTensor
-from webnn_graph.ir.types import TensorType
+from webnn_graph.ir.evaluation import map_sizes
+from webnn_graph.ir.graph import Graph, Node
+from webnn_graph.ir.sizes import Dimension, Size, dimensions_of, simplify, substitute
 
 
 def defined_by(node: Node) -> list[Dimension]:
@@ -31,10 +25,8 @@ def needed_by(node: Node) -> list[Dimension]:
         found.append(size)
         return size
 
-    for held in (*node.attrs.values(), *(x.type for x in (*node.operands, *node.outputs))):
-        _mapped(held, note)
-    for value in node.operands:
-        _mapped(value.content, note)
+    types = [x.type for x in (*node.operands, *node.outputs)]
+    map_sizes([*node.attrs.values(), *types, *(x.content for x in node.operands)], note)
     own = defined_by(node)
     return [x for x in dimensions_of(found) if x not in own]
 
@@ -82,30 +74,6 @@ def _replace_sizes(node: Node, solved: Collection[Dimension]) -> None:
             return size
         return substitute(size, lambda x: simplify(x.size) if x in solved else x.size)
 
-    node.attrs = {key: _mapped(x, replaced) for key, x in node.attrs.items()}
-    values: Iterable[Value] = (*node.outputs, *(x for x in node.operands if x.is_constant))
-    for value in values:
-        value.type, value.content = _mapped(value.type, replaced), _mapped(value.content, replaced)
-
-
-def _mapped(held: Any, change: Callable[[Size], Size]) -> Any:
-    """An option, a type or a content, with `change` applied to each size in it."""
-    match held:
-        case Expr():
-            return change(held)
-        case Ratio():
-            numerator = change(held.numerator)
-            is_number = isinstance(numerator, int)
-            return (
-                int(numerator) / held.denominator
-                if is_number
-                else Ratio(numerator, held.denominator)
-            )
-        case TensorType():
-            return TensorType(held.dtype, _mapped(held.shape, change))
-        case list() | tuple():
-            return type(held)(_mapped(x, change) for x in held)
-        case ArrayTensor() if held.is_symbolic:
-            elements = np.array([_mapped(x, change) for x in held.array().flat], object)
-            return constant(elements.reshape(held.shape), held.dtype).content
-    return held
+    node.attrs = {key: map_sizes(x, replaced) for key, x in node.attrs.items()}
+    for value in (*node.outputs, *(x for x in node.operands if x.is_constant)):
+        value.type, value.content = map_sizes((value.type, value.content), replaced)

@@ -117,8 +117,7 @@ def _non_max_suppression(
             best, left = left[0], left[1:]
             rows.append((batch, kind, best))
             start = np.maximum(low[batch, left], low[batch, best])
-            shared = np.maximum(np.minimum(high[batch, left], high[batch, best]) - start, 0).prod(
-                -1
-            )
+            stop = np.minimum(high[batch, left], high[batch, best])
+            shared = np.maximum(stop - start, 0).prod(-1)
             left = left[~(shared / (area[left] + area[best] - shared) > overlap.item())]
     return np.array(rows).reshape(-1, 3)

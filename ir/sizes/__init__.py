@@ -4,6 +4,9 @@
 `bool()` answer where the bounds decide, and raise `Undecided` otherwise.
 """
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from webnn_graph.ir.sizes.constraints import assume_at_least, assume_equal, presume_nonempty
 from webnn_graph.ir.sizes.expression import (
     Constraint,
@@ -30,30 +33,3 @@ from webnn_graph.ir.sizes.parsing import (
     parse_constraint,
     parse_size,
 )
-
-__all__ = [
-    "MAX_SIZE",
-    "Constraint",
-    "Dimension",
-    "Expr",
-    "Size",
-    "Undecided",
-    "assume_at_least",
-    "assume_equal",
-    "at_least",
-    "checked_size",
-    "declare_sizes",
-    "dimensions_of",
-    "equal",
-    "evaluate",
-    "lower_bound",
-    "maximum",
-    "minimum",
-    "override_advice",
-    "parse_constraint",
-    "parse_size",
-    "presume_nonempty",
-    "simplify",
-    "substitute",
-    "upper_bound",
-]

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from webnn_graph.ir.errors import Error, Remedy
 
-# Limits on one size, which repeated arithmetic could otherwise double at each step.
 Interval = tuple[int, int]
 CASE_SPLITS = 4  # each one can double the work
+# Limits on one size, which repeated arithmetic could otherwise double at each step.
 MAX_CALL_LENGTH, MAX_TERMS, MAX_DEGREE = 4000, 1000, 32
 DATA_PREFIX = "data_"  # of the names of the dimensions that host steps define
 TOO_LONG = "a size has too many terms in"

@@ -8,12 +8,7 @@ import numpy as np
 
 from webnn_graph.ir.errors import require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.operator import (
-    OPERATORS,
-    Operator,
-    Trait,
-    operator,
-)
+from webnn_graph.ir.operator import OPERATORS, Operator, Trait, operator
 from webnn_graph.ir.sizes import Size, assume_at_least, assume_equal
 from webnn_graph.ir.types import Array, TensorType
 from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape, float_type
@@ -21,6 +16,11 @@ from webnn_graph.ir.webnn.checks import check_length, check_rank, check_shape, f
 Activations = Sequence[Literal["relu", "sigmoid", "tanh"]]
 Direction = Literal["forward", "backward", "both"]
 GRU_GATES, LSTM_GATES = 3, 4
+
+
+def directions(direction: str) -> list[str]:
+    """The ways in which a layer runs, in the order in which its operands stack them."""
+    return ["forward", "backward"] if direction == "both" else [direction]
 
 
 def state_types(
@@ -32,7 +32,7 @@ def state_types(
     direction: str | None = None,
 ) -> list[TensorType]:
     """Check the operands of a layer, or of a cell, which has no direction."""
-    stacked = () if direction is None else (2 if direction == "both" else 1,)
+    stacked = () if direction is None else (len(directions(direction)),)
     check_rank(x, 2 + len(stacked))
     require(size >= 1, "the hidden size must be positive")
     *_, batch, features = x.shape
@@ -192,10 +192,9 @@ def _evaluate(
     state_names = [name for name in layer.operands if name.endswith("State")]
     if "direction" not in options:
         return step(options | operands, x, *(operands[name] for name in state_names))
-    ways = ["forward", "backward"] if options["direction"] == "both" else [options["direction"]]
     zeros = np.zeros((x.shape[1], options["hiddenSize"]), x.dtype)
     results = []
-    for index, way in enumerate(ways):
+    for index, way in enumerate(directions(options["direction"])):
         given = options | {name: stacked[index] for name, stacked in operands.items()}
         state = [given.get(name, zeros) for name in state_names]
         sequence = np.empty((len(x), *zeros.shape), x.dtype)
