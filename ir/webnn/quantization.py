@@ -51,7 +51,8 @@ def dequantizeLinear(input: Value, scale: Value, zeroPoint: Value) -> TensorType
 
 @dequantizeLinear.evaluator
 def _dequantize(x: Array, scale: Array, zero: Array) -> Any:
-    steps = x.astype(np.int32) - _per_element(zero, x).astype(np.int32)
+    wide = np.int64 if x.dtype == np.uint32 else np.int32
+    steps = x.astype(wide) - _per_element(zero, x).astype(wide)
     return steps.astype(np.float32) * _per_element(scale, x)
 
 

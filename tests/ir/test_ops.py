@@ -32,6 +32,14 @@ def test_required_options_go_by_position_as_in_the_specification():
     assert result(lambda x: ops.slice(x, [0, 1], [1, 2]), x).tolist() == [[5, 2]]
 
 
+@pytest.mark.parametrize("backend", ["numpy", "onnxruntime"])
+def test_uint32_codes_are_dequantized_beyond_int32(backend):
+    scale, zero = ops.constant([0.5], "float32"), ops.constant([2**10], "uint32")
+    graph = graph_of(lambda x: ops.dequantizeLinear(x, scale, zero), x=("uint32", [2]))
+    results = webnn_graph.run(graph, {"x": [3 * 2**30, 0]}, backend=backend)
+    assert results["y"].tolist() == [3 * 2**29 - 2**9, -(2**9)]
+
+
 def test_a_wrong_option_is_named():
     with pytest.raises(TypeError, match=r"reduceSum has no option 'axis'. Did you mean 'axes'"):
         result(lambda x: ops.reduceSum(x, axis=0), ONE)
