@@ -7,7 +7,7 @@ from webnn_graph.ir.formats.naming import FileNames
 from webnn_graph.ir.graph import Graph, Value
 from webnn_graph.ir.host.dimensions import depends_on_data
 from webnn_graph.ir.narrowing import narrowing
-from webnn_graph.ir.sizes import Constraint, Dimension, simplify
+from webnn_graph.ir.sizes import Constraint, Dimension, Size, simplify
 
 ARRAY_TYPES = {
     "int64": "BigInt64Array",
@@ -35,7 +35,7 @@ def definitions(graph: Graph, names: FileNames) -> str:
     free_first = sorted(_given(graph), key=lambda x: x.solution is not None)
     constraints = (x for x in graph.constraints if not depends_on_data(x.excess))
     return f"""\
-  dimensions: {block((dimension_entry(x, graph.inputs) for x in free_first), depth=2)},
+  dimensions: {block(dimension_entries(free_first, graph.inputs), depth=2)},
   constraints: (dims) => {block(map(constraint_entry, constraints), depth=2)},
   needsInt64: {literal(overflow and str(overflow))},
   ports: (dims) => ({{
@@ -48,14 +48,18 @@ def _given(graph: Graph) -> list[Dimension]:
     return [x for x in graph.dimensions if x not in graph.inner_dimensions]
 
 
-def dimension_entry(dimension: Dimension, values: Sequence[Value]) -> dict[str, object]:
-    """A dimension, and the axes of these values that show it."""
-    axes = [
-        (index, axis)
-        for index, value in enumerate(values)
-        for axis, size in enumerate(value.shape)
-        if size == dimension.size
-    ]
+def dimension_entries(
+    dimensions: Sequence[Dimension], values: Sequence[Value]
+) -> list[dict[str, object]]:
+    """Each dimension, and the axes of these values that show it."""
+    axes: dict[Size, list[tuple[int, int]]] = {}
+    for index, value in enumerate(values):
+        for axis, size in enumerate(value.shape):
+            axes.setdefault(size, []).append((index, axis))
+    return [_dimension_entry(x, axes.get(x.size, [])) for x in dimensions]
+
+
+def _dimension_entry(dimension: Dimension, axes: list[tuple[int, int]]) -> dict[str, object]:
     entry = {"name": dimension.name, "min": dimension.min, "max": dimension.max, "axes": axes}
     if dimension.solution is not None:
         entry["follows"] = Code(f"(dims) => {literal(simplify(dimension.size))}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from webnn_graph.emitters.javascript.interface import constraint_entry, dimension_entry
+from webnn_graph.emitters.javascript.interface import constraint_entry, dimension_entries
 from webnn_graph.emitters.javascript.syntax import Code, block, literal
 from webnn_graph.ir.formats.naming import Identifiers, name_hint
 from webnn_graph.ir.graph import Graph, Node, Value
@@ -67,7 +67,7 @@ class _Writer:
             "inputs": list(map(self._operand, node.operands)),
             "options": Code(f"(dims) => ({literal(options)})"),
             "outputs": [(self._names[x], _place(x)) for x in node.outputs],
-            "dimensions": [dimension_entry(x, node.outputs) for x in defined],
+            "dimensions": dimension_entries(defined, node.outputs),
             "constraints": Code(f"(dims) => {literal(list(map(constraint_entry, constraints)))}"),
             "last": [self._names[x] for x in finished if not x.is_constant],
         }
