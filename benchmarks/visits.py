@@ -34,6 +34,10 @@ def audio(samples: int) -> Feed:
     return {"input_values": ("noise", [1, samples])}
 
 
+def picture(height: int, width: int) -> Feed:
+    return {"pixel_values": ("noise", [1, 3, height, width])}
+
+
 class Stay(NamedTuple):
     """Inputs whose sizes are log-normal, within a range."""
 
@@ -41,8 +45,10 @@ class Stay(NamedTuple):
     median: int
     least: int
     most: int
-    feed: Callable[[int], Feed]
+    feed: Callable[..., Feed]
     max_dims: Mapping[str, int] = {}
+    axes: int = 1  # that vary, each by itself
+    spread: float = 0.6
 
 
 MIXED = {
@@ -50,6 +56,7 @@ MIXED = {
     "t5-small-encoder": Stay(300, 32, 4, 256, text),
     "ocr-recognizer": Stay(300, 240, 48, 960, lambda n: {"x": ("noise", [1, 3, 48, n])}),
     "wav2vec2": Stay(200, 40000, 8000, 128000, audio, {"sequence_length": 128000}),
+    "resnet50": Stay(100, 300, 100, 900, picture, axes=2, spread=0.3),
 }
 LANGUAGE_MODELS = "smollm2", "distilgpt2"
 
@@ -69,13 +76,13 @@ def mixed_sizes(folders: list[Path], peer: Path, module: Path) -> None:
     header("Model", "Inputs", "Sizes", "Stay, s", "Peer", "Ratio", "Builds", "Largest error")
     ratios = []
     for folder in folders:
-        count, median, least, most, feed, bounds = MIXED[folder.name]
-        drawn = np.random.default_rng(0).lognormal(np.log(median), 0.6, count)
-        sizes = drawn.clip(least, most).astype(int).tolist()
-        webnn_graph.convert(
-            folder / "model.onnx", module, dynamic=True, optimize=True, max_dims=bounds
-        )
-        request = {"work": "mixed", "feeds": list(map(feed, sizes))}
+        stay = MIXED[folder.name]
+        random = np.random.default_rng(0)
+        drawn = random.lognormal(np.log(stay.median), stay.spread, (stay.inputs, stay.axes))
+        sizes = list(map(tuple, drawn.clip(stay.least, stay.most).astype(int).tolist()))
+        options = {"dynamic": True, "optimize": True, "max_dims": stay.max_dims}
+        webnn_graph.convert(folder / "model.onnx", module, **options)
+        request = {"work": "mixed", "feeds": [stay.feed(*x) for x in sizes]}
         ours, theirs = (
             visit("module", module, folder, request),
             visit("peer", peer, folder, request),
@@ -83,7 +90,7 @@ def mixed_sizes(folders: list[Path], peer: Path, module: Path) -> None:
         error = max(map(relative_error, ours["results"], theirs["results"]))
         ratios.append(theirs["seconds"] / ours["seconds"])
         times = f"{ours['seconds']:.1f}", f"{theirs['seconds']:.1f}", f"{ratios[-1]:.2f}x"
-        row(folder.name, count, len(set(sizes)), *times, ours["builds"], f"{error:.0e}")
+        row(folder.name, stay.inputs, len(set(sizes)), *times, ours["builds"], f"{error:.0e}")
     if ratios:
         row("geometric mean", *[""] * 4, f"{geometric_mean(ratios):.2f}x", "", "")
 

@@ -62,6 +62,33 @@ def test_a_hundred_sizes_take_few_builds_and_one_size_takes_one(page):
     assert mixed <= 6 and single == 1
 
 
+@pytest.mark.parametrize(("run_time", "capacity"), [(0.001, 256), (1000, 128)])
+def test_headroom_is_given_only_where_it_is_cheap_beside_a_build(page, run_time, capacity):
+    body = f"""
+        const {{ build, input }} = MLGraphBuilder.prototype, {{ dispatch }} = MLContext.prototype;
+        let [clock, lengths] = [0, []];
+        const taking = (time, call) => function (...args) {{
+            clock += time;
+            if (args[0] === "x") lengths.push(args[1].shape[1]);
+            return call.apply(this, args);
+        }};
+        const builder = {{ build: taking(1000, build), input: taking(0, input) }};
+        Object.assign(MLGraphBuilder.prototype, builder);
+        MLContext.prototype.dispatch = taking({run_time}, dispatch);
+        performance.now = () => clock;
+        try {{
+            const model = await m.load();
+            for (const n of [50, 100]) await model.run(feed(n));
+            return lengths;
+        }} finally {{
+            Object.assign(MLGraphBuilder.prototype, {{ build, input }});
+            MLContext.prototype.dispatch = dispatch;
+            delete performance.now;
+        }}
+    """
+    assert page(encoder(), body) == [50, capacity]
+
+
 def test_fixed_capacities_are_the_only_ones(page):
     body = """
         const model = await m.load();

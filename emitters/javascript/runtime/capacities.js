@@ -2,7 +2,8 @@
 
 import { completedDims, problemWith } from "./sizes.js";
 
-const HEADROOM = 2; // of a size that has outgrown every graph
+const HEADROOMS = [1, 1.4, 2]; // of a size that has outgrown every graph
+const HEADROOM_COST = 1 / 16; // the share of a build's time that it may add to a run
 const CACHE_STEP = 64;
 const LEAST_CACHE_ROOM = 192;
 const MOST_CACHE_ROOM = 512; // beyond it, empty slots cost more than a later build
@@ -60,6 +61,31 @@ export class Planner {
   }
 
   /**
+   * A measure of the time that a run in this graph takes.
+   * @param {Plan} plan
+   */
+  #work({ isPadded, dims }) {
+    return this.#padded.work(isPadded ? dims : this.#snug(dims));
+  }
+
+  /**
+   * The least capacities that hold these sizes.
+   * @param {Dims} dims
+   */
+  #snug(dims) {
+    const least = this.padding.map((x) => [
+      x.capacity,
+      Math.max(x.extent(dims), this.#boundsOf(x).min),
+    ]);
+    return completedDims(this.#padded, { ...dims, ...Object.fromEntries(least) });
+  }
+
+  /** @param {PaddedDimension} dimension */
+  #boundsOf({ capacity }) {
+    return /** @type {Dimension} */ (this.#padded.dimensions.find((x) => x.name === capacity));
+  }
+
+  /**
    * The quickest of the graphs that take these sizes.
    * @template {Plan} T
    * @param {T[]} built
@@ -69,7 +95,7 @@ export class Planner {
   fitting(built, dims) {
     const key = keyOf({ isPadded: false, dims });
     const roomy = built.filter((plan) => plan.isPadded && this.#holds(plan.dims, dims));
-    roomy.sort((a, b) => this.#padded.work(a.dims) - this.#padded.work(b.dims));
+    roomy.sort((a, b) => this.#work(a) - this.#work(b));
     return built.find((plan) => keyOf(plan) === key) ?? roomy[0];
   }
 
@@ -124,22 +150,42 @@ export class Planner {
 
   /**
    * What to build for a run that fits no graph.
-   * @param {Plan[]} built
+   * @param {Built[]} built
    * @param {RunRequest} request
+   * @param {number} buildTime
    * @returns {Plan}
    */
-  roomier(built, request) {
-    const { dims, textLength = 0 } = request;
-    const exact = { isPadded: false, dims };
-    const isLooping = this.#isLooping(request);
-    if (!isLooping && !this.padding.some((x) => x.choices.length || this.#peakOf(x))) return exact;
-    /** @param {PaddedDimension} x */
-    const capacity = (x) => {
-      const extent = x.extent(dims);
-      if (!isLooping) {
+  roomier(built, request, buildTime) {
+    const plan = this.#isLooping(request)
+      ? this.#forCaches(built, request)
+      : this.#forPeaks(built, request.dims, buildTime);
+    return plan ?? { isPadded: false, dims: request.dims };
+  }
+
+  /**
+   * A graph for the largest sizes seen. Headroom saves later builds, but slows every run, and the
+   * more so the more dimensions vary. So it gets only as much as is cheap beside a build.
+   * @type {(built: Built[], dims: Dims, buildTime: number) => Plan | undefined}
+   */
+  #forPeaks(built, dims, buildTime) {
+    if (!this.padding.some((x) => x.choices.length || this.#peakOf(x))) return undefined;
+    const plans = HEADROOMS.flatMap((room) => {
+      const plan = this.#planWith(dims, (x) => {
         const peak = this.#peakOf(x);
-        return peak ? rung(peak * HEADROOM) : extent;
-      }
+        return peak ? rung(peak * room) : x.extent(dims);
+      });
+      return plan ?? [];
+    });
+    const paces = built.flatMap((x) => (x.runTime ? x.runTime / this.#work(x) : []));
+    const pace = paces.length && Math.min(...paces); // a graph's first run is slow
+    const added = (/** @type {Plan} */ plan) => pace * (this.#work(plan) - this.#work(plans[0]));
+    return plans.findLast((plan) => added(plan) <= buildTime * HEADROOM_COST);
+  }
+
+  /** @type {(built: Plan[], request: RunRequest) => Plan | undefined} */
+  #forCaches(built, { dims, textLength = 0 }) {
+    return this.#planWith(dims, (x) => {
+      const extent = x.extent(dims);
       if (!x.caches.length) {
         if (!this.#grows(x, dims)) return extent;
         return textLength && extent > 1 ? CHUNK : rung(extent);
@@ -148,8 +194,7 @@ export class Planner {
       const needed = Math.max(extent, textLength);
       const known = built.map((plan) => plan.dims[x.capacity]).filter((size) => size >= needed);
       return known.length ? Math.min(...known) : cacheCapacity(needed);
-    };
-    return this.#planWith(dims, capacity) ?? exact;
+    });
   }
 
   /**
@@ -171,25 +216,23 @@ export class Planner {
   tighter(current, request, buildTime) {
     if (!current.isPadded || !current.runTime) return undefined;
     const { dims } = request;
-    const work = (/** @type {Dims} */ capacities) => this.#padded.work(capacities);
     const isStep = this.isDecoding(request);
     const time = current.runTime * (isStep ? EXPECTED_TOKENS : 1);
-    /** @type {(plan: Plan, capacities: Dims) => [Plan, number]} */
-    const credit = (plan, capacities) => {
-      const saved = time * (1 - work(capacities) / work(current.dims));
+    /** @type {(plan: Plan) => [Plan, number]} */
+    const credit = (plan) => {
+      const saved = time * (1 - this.#work(plan) / this.#work(current));
       const total = (this.#savings.get(keyOf(plan)) ?? 0) + saved;
       this.#savings.set(keyOf(plan), total);
       return [plan, total];
     };
-    const credited = this.#ladder(current, request).map((plan) => credit(plan, plan.dims));
+    const credited = this.#ladder(current, request).map(credit);
 
     // An exact graph serves one size, so it counts only for as long as that size repeats.
     const exact = { isPadded: false, dims };
     if (this.#latest !== keyOf(exact)) this.#savings.delete(this.#latest);
     this.#latest = keyOf(exact);
-    const snug = this.#planWith(dims, (x) => x.extent(dims));
-    if (snug && !this.#isLooping(request) && !this.padding.some((x) => x.choices.length)) {
-      credited.push(credit(exact, snug.dims));
+    if (!this.#isLooping(request) && !this.padding.some((x) => x.choices.length)) {
+      credited.push(credit(exact));
     }
 
     const [best, saved] = credited.sort((a, b) => b[1] - a[1])[0] ?? [undefined, 0];
@@ -228,22 +271,19 @@ export class Planner {
   #planWith(dims, wanted) {
     const spec = this.spec.padded;
     if (!spec) return undefined;
-    const limits = Object.fromEntries(spec.dimensions.map((x) => [x.name, x]));
-    /** @param {PaddedDimension} x */
-    const least = (x) => Math.max(x.extent(dims), limits[x.capacity].min);
-    const snug = Object.fromEntries(this.padding.map((x) => [x.capacity, least(x)]));
-    const capacities = completedDims(spec, { ...dims, ...snug });
+    const capacities = this.#snug(dims);
     for (const x of this.padding) {
-      const start = Math.max(least(x), Math.min(wanted(x), limits[x.capacity].max));
-      const fixed = x.choices.filter((size) => size >= least(x));
+      const least = capacities[x.capacity];
+      const start = Math.max(least, Math.min(wanted(x), this.#boundsOf(x).max));
+      const fixed = x.choices.filter((size) => size >= least);
       /** @param {number} size */
       const isTaken = (size) =>
-        size >= least(x) && !problemWith(spec, { ...capacities, [x.capacity]: size });
+        size >= least && !problemWith(spec, { ...capacities, [x.capacity]: size });
       let size = fixed[0];
       for (let distance = 0; !size && distance < FURTHEST_SEARCH; distance++) {
         size = [start + distance, start - distance].find(isTaken) ?? 0;
       }
-      capacities[x.capacity] = size || least(x);
+      capacities[x.capacity] = size || least;
     }
     return problemWith(spec, capacities) ? undefined : { isPadded: true, dims: capacities };
   }

@@ -57,7 +57,7 @@ export class Graphs {
     planner.see(request.dims);
     let session = planner.fitting(usable, request.dims);
     let plan;
-    if (!session) plan = planner.roomier(this.#sessions, request);
+    if (!session) plan = planner.roomier(this.#sessions, request, this.#buildTime);
     else if (planner.isDecoding(request) || this.#hasSpareRoom(session)) {
       plan = planner.tighter(session, request, this.#buildTime);
     }
