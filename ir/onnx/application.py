@@ -43,13 +43,16 @@ def apply_rule(node: Node, opsets: Mapping[str, int]) -> list[Value]:
     return _apply(Application(node, opsets, {}, itertools.count()), node.inputs)
 
 
-def run_subgraph(graph: Graph, arguments: Sequence[Value]) -> list[Value]:
+def run_subgraph(
+    graph: Graph, arguments: Sequence[Value], may_be_unused: bool = False
+) -> list[Value]:
     """From inside a rule: translate one execution of a subgraph, and return its outputs."""
-    _, opsets, outer, unrolled = APPLICATION.get()
+    _, opsets, outer, unrolled, outer_may_be_unused = APPLICATION.get()
     if len(arguments) != len(graph.inputs):
         raise InvalidGraph(f"its body takes {len(graph.inputs)} inputs, not {len(arguments)}")
     scope = {**outer, **dict(zip(graph.inputs, arguments, strict=True))}
     opsets = {**opsets, **graph.opsets}
+    may_be_unused |= outer_may_be_unused
     for node in (*graph, graph.end):
         if next(unrolled) > MAX_UNROLLED_NODES:
             raise Unsupported(f"it unrolls to more than {MAX_UNROLLED_NODES} nodes")
@@ -57,7 +60,7 @@ def run_subgraph(graph: Graph, arguments: Sequence[Value]) -> list[Value]:
             break
         inputs = [x and scope.get(x, x) for x in node.inputs]
         try:
-            results = _apply(Application(node, opsets, scope, unrolled), inputs)
+            results = _apply(Application(node, opsets, scope, unrolled, may_be_unused), inputs)
         except Error as error:
             error.add_context(f"in its body, {node}")
             raise

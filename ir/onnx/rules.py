@@ -100,6 +100,7 @@ class Application(NamedTuple):
     # What the subgraphs around this node have made of their values.
     scope: Mapping[Value, Value]
     unrolled: Iterator[int]  # counts the subgraph nodes run for the outermost node
+    may_be_unused: bool = False  # it is in a branch that runs whether it is taken or not
 
 
 APPLICATION: ContextVar[Application] = ContextVar("application")

@@ -37,6 +37,17 @@ def test_branches_of_one_shape_become_where(condition):
     assert_close(webnn_graph.run(graph, inputs), reference(model, inputs))
 
 
+@pytest.mark.parametrize(("condition", "length"), [(True, 3), (False, 7)])
+def test_a_table_in_one_branch_does_not_bound_the_other(condition, length):
+    text = """(float[n] x, bool c) => (y) { y = If<
+        then_branch = t () => (a) { s = Size(x)  i = Range(zero, s, one)  a = Gather(table, i) },
+        else_branch = e () => (b) { b = Neg(x) }>(c) }"""
+    model = parse(text, zero=0, one=1, table=np.float32([5, 6, 7, 8]))
+    inputs = random_inputs(model, n=length) | {"c": np.array(condition)}
+    graph = webnn_graph.convert(model, dynamic=True)
+    assert_close(webnn_graph.run(graph, inputs), reference(model, inputs))
+
+
 def test_an_if_on_a_dynamic_size_names_it():
     model = parse("""(float[n, 3] x) => (y) <int64[1] one = {1}, int64[1] zero = {0}> {
         rows = Shape<end = 1>(x)  single = Equal(rows, one)

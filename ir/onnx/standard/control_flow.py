@@ -29,12 +29,12 @@ def if_(cond: Value, *, then_branch: Graph, else_branch: Graph) -> list[Value]:
     if is_known(cond):
         return run_subgraph(then_branch if scalar(cond) else else_branch, [])
     # Both branches run, so neither may hold the other's sizes to anything.
-    node, _, scope, _ = APPLICATION.get()
+    node, _, scope, *_ = APPLICATION.get()
     captured = [scope.get(x, x) for x in node.captures]
     dimensions = dimensions_of(n for x in captured if x.type for n in x.shape)
     with tentatively(dimensions) as has_assumed:
         try:
-            results = run_subgraph(then_branch, []), run_subgraph(else_branch, [])
+            results = [run_subgraph(x, [], may_be_unused=True) for x in (then_branch, else_branch)]
             pairs = list(zip(*results, strict=True))
         except UnknownType:
             raise

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from webnn_graph.ir import ops
 from webnn_graph.ir.errors import Unsupported, require
 from webnn_graph.ir.graph import Value
-from webnn_graph.ir.onnx.rules import is_known, known, numbers, rule, sizes
+from webnn_graph.ir.onnx.rules import APPLICATION, is_known, known, numbers, rule, sizes
 from webnn_graph.ir.onnx.standard.elementwise import floor_remainder
 from webnn_graph.ir.onnx.standard.slicing import from_start
 from webnn_graph.ir.patterns import producer
@@ -42,7 +42,8 @@ def _extreme_indices(indices: Value) -> Sequence[Size]:
             return int(array.min()) + offset, int(array.max()) + offset
         if content and content.is_symbolic:
             return [size + offset for size in sizes(indices)]
-        if node is None or not indices.dtype.startswith("int"):
+        # Only lowering sees producers, and by then it is settled that an If's branches both run.
+        if node is None or not indices.dtype.startswith("int") or APPLICATION.get().may_be_unused:
             break
         if node.op == "core.iota":
             return [offset + node.attrs["length"] - 1]
