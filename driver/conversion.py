@@ -15,7 +15,7 @@ from webnn_graph.ir.memory import without_garbage_collection
 from webnn_graph.neighbours import GRAPH_FILES, MODULES, Neighbours, usual_names, writing
 from webnn_graph.passes.base import Context, Runner, Settings
 from webnn_graph.pipelines.configuration.loading import load_pipeline
-from webnn_graph.pipelines.configuration.options import Given, Options, PathLike
+from webnn_graph.pipelines.configuration.options import Given, Options, PathLike, normalized
 from webnn_graph.pipelines.configuration.settings import overlaid
 from webnn_graph.pipelines.debugging.observers import graph_size, observers_for
 from webnn_graph.pipelines.manager import PassFailure, run_pipeline
@@ -74,7 +74,7 @@ class _Job:
     """A model, and all that the options and the pipeline say about it."""
 
     def __init__(self, model: Any, given: Given) -> None:
-        self.given = {key: x for key, x in given.items() if x is not None}
+        self.given = normalized(given)
         self.pipeline = pipeline_for(self.given, resumes=isinstance(model, Graph))
         piped = {key: x for key, x in self.pipeline.settings.items() if key != "emit"}
         self.options = Options(**overlaid(piped, self.given))
@@ -231,4 +231,4 @@ def pipeline_for(given: Given, resumes: bool = False) -> Pipeline:
         chosen = "optimize" if given.get("optimize") else "default"
     if isinstance(chosen, Pipeline):
         return chosen
-    return load_pipeline(chosen, resumes, given.get("plugins") or ())
+    return load_pipeline(chosen, resumes, normalized(given).get("plugins", ()))

@@ -7,8 +7,9 @@ The command line imports this module to build its help, so it must stay light.
 import os
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import Field, dataclass, fields
-from typing import Any
+from typing import Any, get_origin
 
+from webnn_graph.ir.errors import Error, Option
 from webnn_graph.passes.settings import Settings, option
 
 PathLike = str | os.PathLike[str]
@@ -66,6 +67,18 @@ class Options(Settings, Compilation, Files, Debugging):
 def declared(group: type) -> dict[str, Field[Any]]:
     """The options of a group that the command line has too, by keyword."""
     return {x.name: x for x in fields(group) if x.metadata}
+
+
+def normalized(given: Given) -> dict[str, Any]:
+    """Without the options that are None. One name or path may stand for a list of them."""
+    options = {key: x for key, x in given.items() if x is not None}
+    for key, field in declared(Options).items():
+        value, container = options.get(key), get_origin(field.type)
+        if container is Sequence and isinstance(value, str | os.PathLike):
+            options[key] = [value]
+        elif container is Mapping and not isinstance(value, Mapping | None):
+            raise Error(f"{Option(key)} takes a mapping by name, not {value!r:.60}.")
+    return options
 
 
 IN_PIPELINES = declared(Settings) | {

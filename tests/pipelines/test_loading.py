@@ -167,7 +167,7 @@ def test_the_schema_accepts_pipelines_and_finds_mistakes():
         assert not validator.is_valid(yaml.safe_load(text))
 
 
-@pytest.mark.parametrize("path", sorted(STOCK.rglob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(STOCK.folder.rglob("*.yaml")), ids=lambda path: path.stem)
 def test_a_stock_file_passes_the_checks_of_a_users_file(path, tmp_path):
-    load = load_pipeline if path.parent == STOCK else load_target
+    load = load_pipeline if path.parent == STOCK.folder else load_target
     assert load(shutil.copy(path, tmp_path))

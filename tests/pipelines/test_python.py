@@ -54,6 +54,14 @@ def test_faults_are_located(pipeline, message):
         webnn_graph.convert("model.onnx", pipeline=pipeline, **FIXED)
 
 
+def test_one_name_stands_for_a_list_but_a_number_for_no_mapping(write):
+    options = {"outputs": "attention", "plugins": write("counting.py", COUNTING), **FIXED}
+    assert webnn_graph.convert("model.onnx", **options).output_names == ["attention"]
+    assert webnn_graph.verify("model.onnx", **options).checks
+    with pytest.raises(webnn_graph.Error, match="max_dims takes a mapping by name, not 4"):
+        webnn_graph.convert("model.onnx", dynamic=True, max_dims=4)
+
+
 def test_a_graph_or_its_text_converts_and_stays_as_it_is():
     text = "input %x: float32[2]\n%n = webnn.neg(%x)\n%y = webnn.relu(%x)\noutput %y"
     graph = webnn_graph.convert(text, pipeline=[])
