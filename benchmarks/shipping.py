@@ -1,8 +1,4 @@
-"""What a visitor waits for, and how fast the fallback runs, beside ONNX Runtime Web.
-
-Each visit is one run in a newly started browser, from the first import to the first result. The
-link has no latency. The runtime is its wasm-only build, on both sides; speeds are medians.
-"""
+"""What a visitor waits for, and how fast the fallback runs, beside ONNX Runtime Web."""
 
 import gzip
 import json
@@ -11,7 +7,7 @@ import tempfile
 import threading
 import time
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +15,7 @@ import webnn_graph
 from benchmarks.common import Case, cases_of, header, row
 from support.browser import VARIABLE, WEBNN_OFF, encode
 from support.visitors import RUNTIME
-from webnn_graph.runtime.browser import WEBNN_ON, driver
+from webnn_graph.runtime.browser import WEBNN_ON, LocalServer, driver
 
 BITS_PER_SECOND = 50e6
 PACKET = 1 << 16
@@ -30,15 +26,13 @@ VISITS = [("minilm", None, "minilm"), ("minilm", "int8", "minilm-int8")]
 SPEEDS = [("minilm", None), ("minilm", "int8"), ("minilm-int8", None), ("distilgpt2", None)]
 
 
-class Host(ThreadingHTTPServer):
+class Host(LocalServer):
     """A static host behind one slow link. It compresses code, and lets browsers cache all."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(("127.0.0.1", 0), partial(_Handler, directory=folder))
-        self.folder, self.origin = folder, f"http://localhost:{self.server_port}"
-        self.rate, self.sent = BITS_PER_SECOND, 0
+        self.folder, self.rate, self.sent = folder, BITS_PER_SECOND, 0
         self._free_at, self._lock = 0.0, threading.Lock()
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        super().__init__(partial(_Handler, directory=folder))
 
     def wait_to_send(self, count: int) -> None:
         with self._lock:
@@ -90,7 +84,6 @@ def main(corpus: Path, names: list[str]) -> None:
         print()
         host.rate = float("inf")
         print_speeds(host, [x for x in SPEEDS if x[0] in names])
-        host.shutdown()
 
 
 def print_visits(host: Host, models: list[tuple[str, str | None, str]]) -> None:

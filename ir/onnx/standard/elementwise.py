@@ -37,6 +37,7 @@ SAME_OPERATOR = {
     **{"HardSwish": "hardSwish", "IsNaN": "isNaN"},
 }
 ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "roundEven": np.rint}
+MOST_ROOTS = 5  # that can be taken of an int64 above 1
 POW_ERROR = 2**-21  # a few steps of float32, as a share of the power
 INEXACT_POWER = (
     "Pow of an integer by a fraction needs float64 for these inputs, which WebNN lacks. "
@@ -133,13 +134,20 @@ def power(X: Value, Y: Value) -> Value:
 
 def _power_by_any_exponent(base: Value, exponent: Value) -> Value:
     """An integer to a float power that is data, truncated. The run fails rather than round it."""
-    root, halves = integers.square_root(base), exponent * 2
-    is_whole = ops.equal(ops.floor(exponent), exponent)
-    is_of_root = ops.equal(ops.floor(halves), halves) & ops.equal(root * root, base)
-    if base.dtype != "uint64":
-        is_of_root |= ops.equal(exponent, 0.5)
-    exact = _integer_power(ops.where(is_whole, base, root), ops.where(is_whole, exponent, halves))
-    is_exact = is_whole | is_of_root | ops.equal(base, 1)
+
+    def is_whole(x: Value) -> Value:
+        return ops.equal(ops.floor(x), x)
+
+    for _ in range(MOST_ROOTS):  # 16 ** 0.75 is 4 ** 1.5, and that is 2 ** 3
+        root = integers.square_root(base)
+        has_root = ops.equal(root * root, base) & ~is_whole(exponent)
+        if base.dtype != "uint64":
+            has_root |= ops.equal(exponent, 0.5)
+        base, exponent = (
+            ops.where(has_root, root, base),
+            ops.where(has_root, exponent * 2, exponent),
+        )
+    exact, is_exact = _integer_power(base, exponent), is_whole(exponent) | ops.equal(base, 1)
     estimate = ops.cast(base, "float32") ** ops.cast(exponent, "float32")
     is_open = ops.floor(estimate * (1 - POW_ERROR)) < ops.floor(estimate * (1 + POW_ERROR))
     zero = ops.cast(fails_if(is_open & ~is_exact, INEXACT_POWER), base.dtype)
