@@ -86,6 +86,7 @@ quirks:
   - no-edge-padding
   - pools-pad-with-zeros
   - plain-transposed-convolution
+  - depthwise-spreads-nan
   - softplus-overflows
   - log-sum-exp-overflows
   - triangular-multiplies

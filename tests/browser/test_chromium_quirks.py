@@ -43,6 +43,15 @@ def transposed(**options):
     return lambda x: ops.convTranspose2d(x, constant(filter), constant(bias), **options), IMAGE
 
 
+def depthwise(height, width, **options):
+    image = floats(1, 4, 9, 40)
+    image[0, 1, 4, 30], image[0, 2, 7, 20] = np.inf, np.nan
+    if options.get("inputLayout") == "nhwc":
+        image = image.transpose(0, 2, 3, 1).copy()
+    filter, bias = floats(4, 1, height, width), floats(4)
+    return lambda x: ops.conv2d(x, constant(filter), constant(bias), groups=4, **options), image
+
+
 def tied(table):
     def build(indices):
         weights = table()
@@ -115,6 +124,14 @@ CASES = {
         transposed(strides=[2, 2], padding=[1, 1, 1, 1]),
         transposed(strides=[2, 3], outputPadding=[1, 2], groups=2),
         transposed(dilations=[2, 1], padding=[0, 2, 1, 0]),
+    ],
+    "depthwise-spreads-nan": [
+        depthwise(1, 7, padding=[0, 0, 3, 3]),
+        depthwise(1, 5, padding=[1, 0, 4, 0], strides=[2, 3], dilations=[1, 2]),
+        depthwise(1, 15, inputLayout="nhwc"),
+        depthwise(4, 4, strides=[2, 2]),
+        depthwise(2, 1),
+        depthwise(1, 1, padding=[0, 1, 1, 0], strides=[2, 1], inputLayout="nhwc"),
     ],
     "softplus-overflows": [(ops.softplus, EXTREMES)],
     "log-sum-exp-overflows": [(lambda x: ops.reduceLogSumExp(x, axes=[1]), TABLE + 100)],
