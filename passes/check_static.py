@@ -31,6 +31,7 @@ HOST_WORK = {
     "host.nonZero": ("the number of results depends on data", 0),
     "host.random": ("WebNN has no random numbers", 0),
     "host.sizes": ("a size depends on data", 1),
+    "host.stepCount": ("a size depends on data", 2),
     "host.topIndices": ("it sorts", 0),
     "host.uniqueRows": ("the number of results depends on data", 0),
 }

@@ -33,6 +33,20 @@ def _sizes(x: Array, elements: list[int], **_: Any) -> Array:
 
 
 @operator(dialect="host")
+def stepCount(distance: Value, step: Value) -> TensorType:
+    """The length of a Range of floats. Divided in float32, 0.3 / 0.1 would lack its fourth step."""
+    return TensorType("int64", ())
+
+
+@stepCount.evaluator
+def _step_count(distance: Array, step: Array) -> Array:
+    count = distance.item() / step.item() if step else np.inf
+    if not count < 2**31:
+        raise ValueError(f"a Range cannot cover {distance} in steps of {step}")
+    return np.array(np.ceil(max(count, 0)), np.int64)
+
+
+@operator(dialect="host")
 def nonZero(input: Value, *, defines: Sequence[Size]) -> TensorType:
     """The coordinates of the elements that are not 0, a row for each."""
     return TensorType("int64", (*defines, input.rank))

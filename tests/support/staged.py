@@ -109,6 +109,12 @@ STAGED = {
         (-(10**9), 4 * 10**9, 10**9, 0, 1),
         step=np.float32(0.25),
     ),
+    "float-range": case(
+        "(float limit, float step) => (y) { y = Range(zero, limit, step) }",
+        *((limit, 0.1) for limit in (0.3, 0.5, 0.6, 0.7, -1)),
+        (-2, -0.5),
+        zero=np.float32(0),
+    ),
     "nonzero": case(
         "(float[n, 4] x) => (y) { r = Relu(x)  y = NonZero(r) }", (X,), (Y,), (-abs(X),)
     ),

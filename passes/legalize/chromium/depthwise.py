@@ -10,7 +10,7 @@ from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.target import Target
-from webnn_graph.ir.webnn.images import permutation, shape_as
+from webnn_graph.ir.webnn.images import shape_as
 from webnn_graph.ir.windows import windows_of
 from webnn_graph.passes.legalize.base import quirk
 
