@@ -16,8 +16,7 @@ class Fill(enum.Enum):
     """What the padding is known to hold. The better it is known, the cheaper its mask."""
 
     ANYTHING = enum.auto()
-    FINITE = enum.auto()  # numbers of the kind that the true elements are
-    ZEROS = enum.auto()
+    ZEROS = enum.auto()  # or NaN, after a softmax whose true elements are all NaN
     COPIES = enum.auto()  # the last true element again, so exactly as harmless as that is
 
 
@@ -54,8 +53,17 @@ def plain_axis(capacities: Capacities, size: Size, fill: Fill = Fill.ANYTHING) -
     return () if size == 1 else (Factor(size, capacities.of(size), fill),)
 
 
+def plain_axes(capacities: Capacities, shape: Iterable[Size]) -> tuple[Axis, ...]:
+    return tuple(plain_axis(capacities, size) for size in shape)
+
+
 def padded_factors(*axes: Axis) -> list[Factor]:
     return [x for axis in axes for x in axis if x.size != x.capacity]
+
+
+def holds(fill: Fill, *axes: Axis) -> bool:
+    """Whether all padding of these axes, if they have any, holds `fill`."""
+    return all(x.fill is fill for x in padded_factors(*axes))
 
 
 def size_of(axis: Iterable[Factor]) -> Size:
@@ -95,9 +103,16 @@ def fitted(x: Value, axis: int, capacity: Size) -> Value:
     return ops.narrow(ops.pad(x, [0] * x.rank, added), axis, 0, capacity)
 
 
-def compacted(capacities: Capacities, x: Padded, index: int) -> Padded:
-    """`x` with one axis as `plain_axis` lays it out."""
-    return relaid(capacities, x, index, plain_axis(capacities, size_of(x.axes[index])))
+def compacted(capacities: Capacities, x: Padded, *indices: int) -> Padded:
+    """`x` with some axes as `plain_axis` lays them out."""
+    for i in indices:
+        x = relaid(capacities, x, i, plain_axis(capacities, size_of(x.axes[i])))
+    return x
+
+
+def resized(x: Padded, index: int, value: Value, axis: Axis) -> Padded:
+    """`value`, laid out as `x` is but for one axis, which is cut or extended to its capacity."""
+    return x.with_axis(index, fitted(value, index, capacity_of(axis)), axis)
 
 
 def relaid(capacities: Capacities, x: Padded, index: int, wanted: Axis) -> Padded:
@@ -184,24 +199,14 @@ def aligned(
             for i, axis in group:
                 results[i] = relaid(capacities, results[i], axis, wanted)
             alike = zip(*(results[i].axes[axis] for i, axis in group), strict=True)
-            wanted = tuple(x[0]._replace(fill=common_fill(x)) for x in alike)
+            wanted = tuple(
+                x[0]._replace(fill=Fill.COPIES if holds(Fill.COPIES, x) else Fill.ANYTHING)
+                for x in alike
+            )
         layouts[name] = wanted
     return results, layouts
 
 
-def common_fill(factors: Iterable[Factor]) -> Fill:
-    """What is known of the padding of a result that is computed from these."""
-    fills = {x.fill for x in factors}
-    if Fill.ANYTHING in fills:
-        return Fill.ANYTHING
-    return Fill.COPIES if fills == {Fill.COPIES} else Fill.FINITE
-
-
 def computed(axis: Axis) -> Axis:
     """The layout after an operator that computes alike at each place of the axis."""
-    return tuple([x._replace(fill=Fill.FINITE) if x.fill is Fill.ZEROS else x for x in axis])
-
-
-def unbounded(axis: Axis) -> Axis:
-    """The layout after an operator that can make an infinity or NaN of a finite number."""
-    return tuple(x if x.fill is Fill.COPIES else x._replace(fill=Fill.ANYTHING) for x in axis)
+    return tuple([x._replace(fill=Fill.ANYTHING) if x.fill is Fill.ZEROS else x for x in axis])

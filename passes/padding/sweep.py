@@ -16,13 +16,11 @@ from webnn_graph.ir.sizes.ratio import Ratio
 from webnn_graph.ir.types import FOUR_BIT_TYPES, TensorType
 from webnn_graph.passes.padding.capacities import Capacities
 from webnn_graph.passes.padding.layouts import (
-    Axis,
     Fill,
     Padded,
     capacity_of,
-    plain_axis,
+    plain_axes,
     relaid,
-    unbounded,
 )
 from webnn_graph.passes.padding.masks import with_copies
 from webnn_graph.passes.padding.preparing import prepare
@@ -104,9 +102,9 @@ class _Sweep:
             for old in graph.inputs:
                 new = old
                 if any(map(capacities.is_padded, old.shape)):
-                    axes = tuple(plain_axis(capacities, size) for size in old.shape)
+                    axes = plain_axes(capacities, old.shape)
                     new = Value(TensorType(old.dtype, tuple(map(capacity_of, axes))), old.name)
-                    self._record(old, Padded(new, axes))
+                    self.padded[old] = self._with_wanted_copies(old, Padded(new, axes))
                 inputs.append(new)
             for node in nodes:
                 builder.move_before(node)
@@ -127,23 +125,23 @@ class _Sweep:
                     output.content = None
             return
         results: Padded | list[Padded]
+        operands = [x and self._operand(x) for x in node.inputs]
         if all(x.is_empty for x in node.outputs):
             results = [self._nothing(x) for x in node.outputs]
         else:
-            operands = (x and self._operand(x) for x in node.inputs)
             results = RULES[node.op].build(self.capacities, node, *operands)
         listed = [results] if isinstance(results, Padded) else results
+        # Such a node mostly stands between a softmax and its product, where copies are of no use.
+        factors = [factor for x in operands if x for axis in x.axes for factor in axis]
+        reads_zeros = any(x.fill is Fill.ZEROS and x.is_padded for x in factors)
         for old, new in zip(node.outputs, listed, strict=True):
-            self._record(old, new)
+            self.padded[old] = new if reads_zeros else self._with_wanted_copies(old, new)
 
     def _nothing(self, old: Value) -> Padded:
-        axes = tuple(plain_axis(self.capacities, size) for size in old.shape)
+        axes = plain_axes(self.capacities, old.shape)
         return Padded(ops.full(list(map(capacity_of, axes)), 0, old.dtype), axes)
 
-    def _record(self, old: Value, new: Padded) -> None:
-        if new.value.dtype == "float16":  # it overflows too easily to count as finite
-            axes = (x if _has_zeros(x) else unbounded(x) for x in new.axes)
-            new = new._replace(axes=tuple(axes))
+    def _with_wanted_copies(self, old: Value, new: Padded) -> Padded:
         unknown = [
             i
             for i, axis in enumerate(new.axes)
@@ -151,7 +149,7 @@ class _Sweep:
             if x.fill is Fill.ANYTHING and x.is_padded
             if any(self.divides(x.size, n) for n in self.wanted.get(old, ()))
         ]
-        self.padded[old] = with_copies(self.capacities, new, unknown)
+        return with_copies(self.capacities, new, unknown)
 
     def _holds_padded_sizes(self, value: Value) -> bool:
         content = value.content
@@ -163,24 +161,20 @@ class _Sweep:
     def _operand(self, old: Value) -> Padded:
         if old in self.padded:
             return self.padded[old]
-        axes = tuple(plain_axis(self.capacities, size) for size in old.shape)
+        axes = plain_axes(self.capacities, old.shape)
         if old.content and self._holds_padded_sizes(old):
             return self.padded.setdefault(old, Padded(self.capacities.as_data(old.content), axes))
         return Padded(old, axes)
 
     def _as_output(self, old: Value) -> Value:
         x = self._operand(old)
-        for i, size in enumerate(old.shape):
-            x = relaid(self.capacities, x, i, plain_axis(self.capacities, size))
+        for i, axis in enumerate(plain_axes(self.capacities, old.shape)):
+            x = relaid(self.capacities, x, i, axis)
         return x.value
 
 
-def _has_zeros(axis: Axis) -> bool:
-    return all(x.fill is Fill.ZEROS for x in axis)
-
-
 def _copies_wanted(graph: Graph, capacities: Capacities) -> dict[Value, frozenset[Size]]:
-    """The sizes along which a value reaches a softmax, or the inner axis of a product.
+    """The sizes along which a value reaches a softmax.
 
     One gather where such a value starts fills its padding with copies, and copies stay copies
     through every layer of a transformer. That spares each layer a slow mask.
@@ -190,8 +184,8 @@ def _copies_wanted(graph: Graph, capacities: Capacities) -> dict[Value, frozense
         sizes: frozenset[Size] = frozenset()
         if node.op in RULES and RULES[node.op].keeps_copies:
             sizes = sizes.union(*(wanted.get(x, ()) for x in node.outputs))
-        if node.op in ("webnn.softmax", "webnn.matmul"):
-            size = node.operands[0].shape[node.attrs.get("axis", -1)]
+        if node.op == "webnn.softmax":
+            size = node.output.shape[node.attrs["axis"]]
             sizes |= {simplify(size)} if capacities.is_padded(size) else set()
         for operand in node.operands if sizes else ():
             wanted[operand] = wanted.get(operand, sizes) | sizes

@@ -174,17 +174,31 @@ def count(graph, op):
     return sum(node.op == f"webnn.{op}" for node in graph)
 
 
-def test_further_layers_add_no_slow_mask(tmp_path):
+def test_further_layers_of_a_decoder_add_no_slow_mask(tmp_path):
     def twin(model):
         return webnn_graph.convert(model, tmp_path / "m.js", dynamic=True, target="webnn").padded
 
-    def convolutions(depth):
-        layer = "c{1} = Conv<pads=[1, 1, 1, 1]>(x{0}, k) x{1} = Relu(c{1})"
-        body = " ".join(layer.format(i, i + 1) for i in range(depth))
-        return model_of(f"(float[b, 2, h, w_] x0) => (x{depth}) {{ {body} }}")
+    assert count(twin(tiny_decoder(4)), "where") == count(twin(tiny_decoder(1)), "where")
 
-    for network in tiny_decoder, convolutions:
-        assert count(twin(network(4)), "where") == count(twin(network(1)), "where")
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "c = Conv<pads=[1, 1]>(x, k) r = Relu(c) y = Conv<pads=[1, 1]>(r, k)",
+        "t = Tanh(x) u = Transpose<perm=[0, 2, 1]>(t) s = MatMul(u, t) p = Softmax(s)"
+        " v = Transpose<perm=[0, 2, 1]>(x) o = MatMul(p, v) y = Tanh(o)",
+        "t = Tanh(x) p = Softmax(t) m = Add(p, x) s = ReduceSum(m) y = Tanh(s)",
+        "t = Tanh(x) u = Transpose<perm=[0, 2, 1]>(t) s = MatMul(u, t)"
+        " o = MatMul(x, s) y = Tanh(o)",
+    ],
+    ids=["convolution", "attention", "sum", "product"],
+)
+def test_an_infinity_does_not_turn_into_nan(body):
+    model = parse(f"(float[1, 1, n] x) => (y) {{ {body} }}", k=np.float32([[[1, -1, -2]]]))
+    inputs = {"x": np.float32([[[1, 2, np.inf]]])}
+    expected = reference(model, inputs)
+    assert np.isfinite(expected["y"]).all()
+    assert_close(run_poisoned(webnn_graph.convert(model, pad_dims={"n": 6}), inputs), expected)
 
 
 def test_a_size_of_0_leaves_no_poison(tmp_path):

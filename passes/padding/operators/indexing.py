@@ -13,9 +13,9 @@ from webnn_graph.passes.padding.layouts import (
     Padded,
     aligned,
     compacted,
+    computed,
     padded_factors,
     size_of,
-    unbounded,
     with_fill,
 )
 from webnn_graph.passes.padding.masks import is_nonempty, with_copies
@@ -26,8 +26,7 @@ def _addressed(
     capacities: Capacities, x: Padded, indices: Padded, axes: Sequence[int]
 ) -> tuple[Padded, Padded]:
     """`x` with these axes compact, and the indices into them within their true sizes."""
-    for i in axes:
-        x = compacted(capacities, x, i)
+    x = compacted(capacities, x, *axes)
     if not padded_factors(*(x.axes[i] for i in axes)):
         return x, indices
     dtype = "int32" if indices.value.dtype == "int32" else "int64"
@@ -47,14 +46,14 @@ def _addressed(
 def gather(capacities: Capacities, node: Node, x: Padded, indices: Padded) -> Padded:
     axis = options_of(node)["axis"]
     x, indices = _addressed(capacities, x, indices, [axis])
-    return x.with_axis(axis, again(node, x, indices)[0], *map(unbounded, indices.axes))
+    return x.with_axis(axis, again(node, x, indices)[0], *map(computed, indices.axes))
 
 
 @pads("webnn.gatherND", exact_sizes=lambda node: node.operands[1].shape[-1:])
 def gather_nd(capacities: Capacities, node: Node, x: Padded, indices: Padded) -> Padded:
     depth = int(node.operands[1].shape[-1])
     x, indices = _addressed(capacities, x, indices, range(depth))
-    axes = *map(unbounded, indices.axes[:-1]), *x.axes[depth:]
+    axes = *map(computed, indices.axes[:-1]), *x.axes[depth:]
     return Padded(again(node, x, indices)[0], axes)
 
 
@@ -65,7 +64,7 @@ def gather_elements(capacities: Capacities, node: Node, x: Padded, indices: Padd
     operands, layouts = aligned(
         capacities, _addressed(capacities, x, indices, [axis]), [own, labels]
     )
-    return Padded(again(node, *operands)[0], tuple(unbounded(layouts[i]) for i in labels))
+    return Padded(again(node, *operands)[0], tuple(computed(layouts[i]) for i in labels))
 
 
 @pads("webnn.scatterElements")

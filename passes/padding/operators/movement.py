@@ -2,8 +2,10 @@
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import options_of
+from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.sizes import Size, maximum
+from webnn_graph.ir.types import with_size
+from webnn_graph.ir.walks import reachable
 from webnn_graph.passes.padding.capacities import Capacities
 from webnn_graph.passes.padding.layouts import (
     Fill,
@@ -14,11 +16,14 @@ from webnn_graph.passes.padding.layouts import (
     fitted,
     padded_factors,
     plain_axis,
+    resized,
     size_of,
-    unbounded,
+    with_fill,
 )
-from webnn_graph.passes.padding.masks import MODERATE, masked
+from webnn_graph.passes.padding.masks import masked
 from webnn_graph.passes.padding.rules import again, beside_padding, pads
+
+MOVES = named("cast expand identity reshape transpose")
 
 
 @pads("webnn.slice")
@@ -31,7 +36,7 @@ def slice_(capacities: Capacities, node: Node, x: Padded) -> Padded:
             axis, room = plain_axis(capacities, node.output.shape[i]), capacities.of(span)
             whole = fitted(x.value, i, maximum(x.value.shape[i], start + room))
             part = ops.narrow(whole, i, start, room, stride)
-            x = x.with_axis(i, fitted(part, i, capacity_of(axis)), axis)
+            x = resized(x, i, part, axis)
     return x
 
 
@@ -41,18 +46,15 @@ def pad(capacities: Capacities, node: Node, x: Padded) -> Padded:
     options = options_of(node)
     before, after, fill = options["beginningPadding"], options["endingPadding"], options["value"]
     changed = [i for i in range(len(x.axes)) if (before[i], after[i]) != (0, 0)]
-    for i in changed:
-        x = compacted(capacities, x, i)
+    x = compacted(capacities, x, *changed)
     x = masked(capacities, x, [i for i in changed if after[i] != 0], fill)
     room = list(map(capacities.of, after))
     (result,) = beside_padding(capacities, x, again(node, x, endingPadding=room))
     for i in changed:
-        is_known = all(factor.fill is not Fill.ANYTHING for factor in padded_factors(x.axes[i]))
-        known = Fill.ZEROS if fill == 0 and after[i] != 0 else Fill.FINITE
-        axis = plain_axis(capacities, node.output.shape[i], known if is_known else Fill.ANYTHING)
-        result = result.with_axis(i, fitted(result.value, i, capacity_of(axis)), axis)
-    is_moderate = abs(fill) < MODERATE
-    return result if is_moderate else Padded(result.value, tuple(map(unbounded, result.axes)))
+        known = Fill.ZEROS if fill == 0 and after[i] != 0 else Fill.ANYTHING
+        axis = plain_axis(capacities, node.output.shape[i], known)
+        result = resized(result, i, result.value, axis)
+    return result
 
 
 @pads("webnn.concat")
@@ -61,16 +63,36 @@ def concat(capacities: Capacities, node: Node, *given: Padded) -> Padded:
     index, rank = node.attrs["axis"], node.output.rank
     labels = [[(i, n) if i == index else i for i in range(rank)] for n in range(len(given))]
     parts, layouts = aligned(capacities, [compacted(capacities, x, index) for x in given], labels)
-    (value,) = again(node, *parts)
-    joined = Padded(value, tuple(layouts.get(i, ()) for i in range(rank)))
+    values = [x.value for x in parts]
+    layout = Padded(values[0], tuple(layouts.get(i, ()) for i in range(rank)))
     sizes = tuple((size_of(x.axes[index]), capacity_of(x.axes[index])) for x in parts)
-    total = node.output.shape[index]
+    fill = Fill.ZEROS if _is_summed_along(node.output, index) else Fill.COPIES
+    axis = plain_axis(capacities, node.output.shape[index])
     if all(size == capacity for size, capacity in sizes[:-1]):
-        axis = plain_axis(capacities, total)
-        return joined.with_axis(index, fitted(value, index, capacity_of(axis)), axis)
-    axis = plain_axis(capacities, total, Fill.COPIES)
-    sources = capacities.once(("concat", sizes), lambda: _sources(capacities, size_of(axis), sizes))
-    return joined.with_axis(index, ops.take(value, sources, index), axis)
+        return resized(layout, index, ops.concat(values, index), axis)
+    total = size_of(axis)
+    sources = capacities.once(("concat", sizes), lambda: _sources(capacities, total, sizes))
+    if fill is Fill.ZEROS and padded_factors(axis):  # the padding reads a last part, of zeros
+        values.append(ops.full(with_size(values[0].shape, index, 1), 0, node.output.dtype))
+        last = sum(capacity for _, capacity in sizes)
+        sources = capacities.once(
+            ("concat", sizes, fill), lambda: ops.where(capacities.is_valid(total), sources, last)
+        )
+    value = ops.take(ops.concat(values, index), sources, index)
+    return layout.with_axis(index, value, with_fill(axis, fill))
+
+
+def _is_summed_along(value: Value, index: int) -> bool:
+    """Whether a product combines that axis, as attention does with a cache of values."""
+
+    def moved(x: Value) -> list[Value]:
+        return [user.output for user in x.users if user.op in MOVES]
+
+    return any(
+        user.op == "webnn.matmul" and user.inputs[1] is x and x.shape[-2] == value.shape[index]
+        for x in reachable(value, moved)
+        for user in x.users
+    )
 
 
 def _sources(capacities: Capacities, total: Size, parts: tuple[tuple[Size, Size], ...]) -> Value:

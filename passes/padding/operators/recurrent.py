@@ -15,7 +15,7 @@ from webnn_graph.passes.padding.layouts import (
     aligned,
     compacted,
     padded_factors,
-    plain_axis,
+    plain_axes,
     size_of,
     with_fill,
 )
@@ -66,7 +66,7 @@ def recurrent(capacities: Capacities, node: Node, *given: Padded | None) -> list
             operands[:2] = _standing_still(capacities, node, x, node.operands[1])
     results = []
     for value, old in zip(again(node, *operands, **options), node.outputs, strict=True):
-        axes = [plain_axis(capacities, size) for size in old.shape]
+        axes = list(plain_axes(capacities, old.shape))
         axes[-2] = with_fill(layouts["batch"], Fill.ANYTHING)
         results.append(Padded(value, tuple(axes)))
     return results

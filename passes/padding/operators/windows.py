@@ -8,15 +8,13 @@ from webnn_graph.ir.operator import named, options_of
 from webnn_graph.ir.sizes import Size
 from webnn_graph.passes.padding.capacities import Capacities
 from webnn_graph.passes.padding.layouts import (
-    Fill,
     Padded,
-    capacity_of,
     compacted,
-    fitted,
     padded_factors,
     plain_axis,
+    resized,
 )
-from webnn_graph.passes.padding.masks import is_tame, masked
+from webnn_graph.passes.padding.masks import masked
 from webnn_graph.passes.padding.rules import again, beside_padding, pads
 
 
@@ -39,19 +37,17 @@ def _channels_and_filter(node: Node) -> Iterator[Size]:
 def convolution(capacities: Capacities, node: Node, x: Padded, *parameters: Padded) -> Padded:
     """The padding stands for the convolution's own zeros, where a window reaches past the end."""
     axes = spatial_axes(node)
-    for i in axes:
-        x = compacted(capacities, x, i)
+    x = compacted(capacities, x, *axes)
     ends = (node.attrs.get("padding") or [0] * 4)[1::2]
     reaches_past = node.op == "webnn.convTranspose2d" or any(
         end and padded_factors(x.axes[i]) for i, end in zip(axes, ends, strict=True)
     )
-    # One slow mask on the first layer's few channels lets all later masks be cheap.
-    if reaches_past or not is_tame(x, axes):
+    if reaches_past:
         x = masked(capacities, x, axes, 0)
     # An integer kernel must read a rounding. That changes nothing, since 0 is on every grid.
     if (grid := rounded_to(node.operands[0])) and not rounded_to(x.value):
         x = x._replace(value=rounded(x.value, grid))
-    return _slid(capacities, node, x, again(node, x, *parameters)[0], axes, Fill.FINITE)
+    return _slid(capacities, node, x, again(node, x, *parameters)[0], axes)
 
 
 def _window(node: Node) -> Sequence[Size]:
@@ -65,17 +61,12 @@ def _window(node: Node) -> Sequence[Size]:
 def pool(capacities: Capacities, node: Node, x: Padded) -> Padded:
     """By now no window that gives a true element reaches into the padding."""
     axes = spatial_axes(node)
-    for i in axes:
-        x = compacted(capacities, x, i)
-    fill = Fill.FINITE if is_tame(x, axes) else Fill.ANYTHING
-    return _slid(capacities, node, x, again(node, x)[0], axes, fill)
+    x = compacted(capacities, x, *axes)
+    return _slid(capacities, node, x, again(node, x)[0], axes)
 
 
-def _slid(
-    capacities: Capacities, node: Node, x: Padded, value: Value, axes: list[int], fill: Fill
-) -> Padded:
+def _slid(capacities: Capacities, node: Node, x: Padded, value: Value, axes: list[int]) -> Padded:
     (result,) = beside_padding(capacities, x, [value])
     for i in axes:
-        axis = plain_axis(capacities, node.output.shape[i], fill)
-        result = result.with_axis(i, fitted(result.value, i, capacity_of(axis)), axis)
+        result = resized(result, i, result.value, plain_axis(capacities, node.output.shape[i]))
     return result
