@@ -27,10 +27,9 @@ from webnn_graph.ir.types import Array, TensorType, is_float, numpy_type
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
 Known = dict[str, tuple[int, str]]  # name -> value and source
-DIMS, MAX_DIMS = Option("dims"), Option("max_dims")
+DIMS, MAX_DIMS, PAD_DIMS = Option("dims"), Option("max_dims"), Option("pad_dims")
 INPUT_SHAPES, BIND_INPUTS = Option("input_shapes"), Option("bind_inputs")
 BATCH_NAMES = ("batch_size", "batch", "n", "b")
-PAD_DIMS = Option("pad_dims")
 FALLBACKS = ("batch default", "default bound", "unresolved")
 DEFAULT_BOUNDS = {"past|seq|length|^[st]$": 4096, "batch|^[bn]$": 8, "": 65535}
 
@@ -123,11 +122,10 @@ def _match_shape(
     if len(shape) != value.rank:
         raise Error(f"{option}: {name} is {value.type}, so it cannot have the shape {shape}.")
     for declared, size in zip(value.shape, shape, strict=True):
-        other, source = (
-            (declared, "the model") if isinstance(declared, int) else (size, str(option))
-        )
         if isinstance(declared, Expr):
             other, source = known.setdefault(declared.name, (size, str(option)))
+        else:
+            other, source = declared, "the model"
         if other != size:
             raise Error(
                 f"{option}: {name} is {value.type}; {source} has {other} where {shape} has {size}."

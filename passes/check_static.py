@@ -12,6 +12,7 @@ from webnn_graph.ir.onnx.rules import RULES, Unresolved
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Dimension, dimensions_of, override_advice, simplify, upper_bound
 from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.walks import reachable
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
 CUT_NAMES = 8  # the most that a suggested cut lists
@@ -72,11 +73,7 @@ class CheckStatic(Pass):
     whole_model = True
 
     def run(self, graph: Graph, context: Context) -> None:
-        blockers = (
-            []
-            if context.settings.dynamic
-            else list(_unresolved_dimensions(graph, context.settings))
-        )
+        blockers = list(_unresolved_dimensions(graph, context.settings))
         alike: dict[str, tuple[Error, list[Node]]] = {}  # nodes with one reason share a line
         for node in filter(lacks_a_type, graph):
             if reason := reason_blocked(node, graph):
@@ -116,12 +113,13 @@ def _frontier(graph: Graph, steps: list[Node]) -> list[str]:
         if is_late or node in beyond or any(x.producer in beyond for x in node.operands):
             beyond.add(node)
             ends |= dict.fromkeys(x for x in node.operands if x.producer not in beyond)
-    pending = list(ends)
-    for value in pending:  # what lowering made has no name, so the cut goes before it
-        if not value.name and value.producer:
-            pending += (x for x in value.producer.operands if x not in ends)
-            ends |= dict.fromkeys(value.producer.operands)
-    return [x.name for x in ends if x.name and x.type and x.producer and not x.content]
+
+    def before_unnamed(x: Value) -> list[Value]:
+        """What lowering made has no name, so the cut goes before it."""
+        return x.producer.operands if x.producer and not x.name else []
+
+    cut = dict.fromkeys(x for end in ends for x in reachable(end, before_unnamed))
+    return [x.name for x in cut if x.name and x.type and x.producer and not x.content]
 
 
 def _why_on_host(node: Node, graph: Graph) -> Error:
@@ -132,13 +130,12 @@ def _why_on_host(node: Node, graph: Graph) -> Error:
     if inputs and all(not x.producer and upper_bound(x.count) <= BINDABLE for x in inputs):
         names = dict.fromkeys((x.name for x in inputs), ...)
         return Error(f"{cause}.", Remedy("Add {}.", "bind_inputs", names))
-    is_by_sizes = dimensions and not inputs
-    remedies = [override_advice(dimensions)] if is_by_sizes else []
+    remedies = [override_advice(dimensions)] if dimensions and not inputs else []
     return Error(f"{cause}.", *remedies)
 
 
 def _unresolved_dimensions(graph: Graph, settings: Settings) -> Iterator[Error]:
-    for dimension in (x for x in graph.dimensions if not x.turn):
+    for dimension in (x for x in graph.dimensions if not (x.turn or settings.dynamic)):
         terms = dimensions_of([simplify(dimension.size)])
         if settings.pad_dims and all(settings.capacities(x.name) for x in terms):
             continue

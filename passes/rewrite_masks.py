@@ -6,6 +6,7 @@ from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.host.dimensions import defined_by, depends_on_data, drop_needless_steps
 from webnn_graph.ir.operator import Trait, has_trait, options_of
+from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.sizes import Size, dimensions_of, equal
 from webnn_graph.ir.types import is_float
 from webnn_graph.passes.base import Context, Pass, register_pass
@@ -39,8 +40,8 @@ class _NotRowByRow(Exception):
 def _column_assignment(node: Node) -> Value | None:
     """`x[..., k] = y` as a `where`. Exporters spell out the index of each element."""
     target, indices, updates = node.operands
-    joined, axis = indices.producer, indices.rank - 2
-    if not (joined and joined.op == "webnn.concat" and joined.attrs["axis"] == axis + 1):
+    joined, axis = producer(indices, "webnn.concat"), indices.rank - 2
+    if not (joined and joined.attrs["axis"] == axis + 1):
         return None
     *ranges, column = joined.operands
     if indices.shape != (*target.shape[:axis], 1, axis + 1) or len(ranges) != axis:
@@ -75,9 +76,9 @@ def _whole_rows(node: Node) -> Value | None:
     """Exporters expand a mask of rows to one of elements, and flatten the rows. Undo that."""
     target, indices, updates = node.operands
     step = _non_zero_behind(indices)
-    expanding = step and step.operands[0].producer
-    widening = expanding and expanding.op == "webnn.expand" and expanding.operands[0].producer
-    if not (step and widening and widening.op == "webnn.reshape"):
+    expanding = step and producer(step.operands[0], "webnn.expand")
+    widening = expanding and producer(expanding.operands[0], "webnn.reshape")
+    if not (step and widening):
         return None
     mask = widening.operands[0]
     rows = next((x.output for x in mask.users if x.op == "host.nonZero"), None)
@@ -187,11 +188,9 @@ class _Spreading:
         operands = [
             self.of(x, depth) if has else x for x, has in zip(node.operands, rows, strict=True)
         ]
-        if has_trait(node, Trait.INDEXING):  # the other places may hold any index
+        if has_trait(node, Trait.INDEXING) and rows[1]:  # the other places may hold any index
             extent = operands[0].shape[options_of(node)["axis"]]
-            operands[1] = (
-                ops.max(ops.min(operands[1], extent - 1), -extent) if rows[1] else operands[1]
-            )
+            operands[1] = ops.max(ops.min(operands[1], extent - 1), -extent)
         options = {k: [self._places, *node.attrs[k][1:]] for k in SHAPE_OPTIONS if k in node.attrs}
         return rebuilt(node, operands, **options)[node.outputs.index(value)]
 

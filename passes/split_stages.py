@@ -47,13 +47,9 @@ class SplitStages(Pass):
 def _compute_large_constants(graph: Graph) -> None:
     """Only a stage can read weights, so one hands the host those that it needs."""
     for node in (x for x in (*graph, graph.end) if not x.is_webnn):
+        large = {x for x in node.operands if x.is_constant and x.count > INLINE}
         with Builder(node, fold=False):
-            node.set_inputs(
-                [
-                    ops.identity(x) if x.is_constant and x.count > INLINE else x
-                    for x in node.operands
-                ]
-            )
+            node.set_inputs([ops.identity(x) if x in large else x for x in node.operands])
 
 
 def _earliest_rounds(graph: Graph) -> Rounds:

@@ -109,9 +109,8 @@ class Snapshot:
         return tuple(operands)
 
     def _typed(self, value: Value) -> tuple[str, str]:
-        return value.name, _type_text(value.type) if value.type else self._declared.get(
-            value
-        ) or "?"
+        text = _type_text(value.type) if value.type else self._declared.get(value)
+        return value.name, text or "?"
 
 
 def _roles(node: Node) -> Iterator[tuple[str, Value]]:

@@ -4,18 +4,16 @@ from functools import reduce
 
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS, Trait, has_trait, having, named
+from webnn_graph.ir.operator import OPERATORS, Trait, has_trait, having
 from webnn_graph.ir.patterns import match, producer, uniform_value
 from webnn_graph.ir.types import broadcast_shapes, fits, is_float, value_range
 from webnn_graph.passes.rewriting import rebuilt, rewrite
 
 NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1, "logicalAnd": 1, "logicalOr": 0}
-BROADCASTING = (
-    named("max min where logicalXor") + named(" ".join(NEUTRAL)) + having(Trait.COMPARISON)
-)
+BROADCASTING = "max", "min", "where", "logicalXor", *NEUTRAL, *having(Trait.COMPARISON)
 
 
-@rewrite(*(f"webnn.{name}" for name in NEUTRAL))
+@rewrite(*NEUTRAL)
 def neutral_operand(node: Node) -> Value | None:
     """`x * 1`, a mask of zeros that is added, and their like."""
     name, (left, right) = node.op.removeprefix("webnn."), node.operands

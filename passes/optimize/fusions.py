@@ -42,11 +42,10 @@ def _gelu(number: float, x: Value, gate: Value) -> Value | None:
 
 def _hard_swish(number: float, x: Value, gate: Value) -> Value | None:
     options = options_of(gate.producer) if gate.producer else {}
+    clamped = "clamp", ("add", "x", _exactly(3))
     if is_close(number, 1, x.dtype) and match(gate, ("hardSigmoid", "x"), x=x):
         is_hard_swish = is_close(options["alpha"], 1 / 6, x.dtype) and options["beta"] == 0.5
-    elif is_close(number, 1 / 6, x.dtype) and match(
-        gate, ("clamp", ("add", "x", _exactly(3))), x=x
-    ):
+    elif is_close(number, 1 / 6, x.dtype) and match(gate, clamped, x=x):
         is_hard_swish = (options["minValue"], options["maxValue"]) == (0, 6)
     else:
         return None
@@ -74,14 +73,9 @@ def layer_normalization(node: Node) -> Value | None:
     if not found or (epsilon := uniform_value(found["epsilon"])) is None:
         return None
     x, mean, mean_square = found["x"], found["mean"], found["mean_square"]
-    is_standardized = (
-        match(mean, ("reduceMean", "x"), x=x)
-        and match(
-            mean_square, ("reduceMean", ("mul", "centred", "centred")), centred=node.operands[0]
-        )
-        and x.shape == node.output.shape
-    )
-    if not (is_standardized and mean.producer and mean_square.producer):
+    is_mean = match(mean, ("reduceMean", "x"), x=x) and x.shape == node.output.shape
+    is_variance = match(mean_square, ("reduceMean", ("mul", "c", "c")), c=node.operands[0])
+    if not (is_mean and is_variance and mean.producer and mean_square.producer):
         return None
     options = options_of(mean.producer)
     if options != options_of(mean_square.producer) or not options["keepDimensions"]:

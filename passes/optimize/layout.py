@@ -22,26 +22,19 @@ def swaps_last_axes(value: Value) -> Value | None:
     return node.operands[0] if node and is_swap else None
 
 
-@rewrite(
-    "webnn.identity", "webnn.reshape", "webnn.expand", "webnn.slice", "webnn.tile", "webnn.pad"
-)
+@rewrite("identity", "reshape", "expand", "slice", "tile", "pad")
 def same_shape(node: Node) -> Value | None:
     """These operators do nothing where they keep the shape."""
     return node.operands[0] if node.operands[0].shape == node.output.shape else None
 
 
-@rewrite("webnn.reshape")
-def reshape_chain(node: Node) -> Value | None:
-    """Of two reshapes in a row, only the second matters."""
-    inner = producer(node.operands[0], "webnn.reshape")
-    return ops.reshape(inner.operands[0], node.output.shape) if inner else None
-
-
-@rewrite("webnn.expand")
-def expand_chain(node: Node) -> Value | None:
-    """Of two expansions in a row, only the second matters."""
-    inner = producer(node.operands[0], "webnn.expand")
-    return ops.expand(inner.operands[0], node.output.shape) if inner else None
+@rewrite("webnn.reshape", "webnn.expand")
+def shape_chain(node: Node) -> Value | None:
+    """Of two reshapes in a row, or two expansions, only the second matters."""
+    if not (inner := producer(node.operands[0], node.op)):
+        return None
+    build = ops.reshape if node.op == "webnn.reshape" else ops.expand
+    return build(inner.operands[0], node.output.shape)
 
 
 @rewrite("webnn.transpose")

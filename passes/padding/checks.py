@@ -40,9 +40,8 @@ def _are_sizes_valid(graph: Graph) -> Value:
     def measure(atom: Atom) -> Value:
         return sizes[atom] if atom in sizes else ops.constant([atom.size], "int64")
 
-    for constraint in constraints_among(
-        [*(x.dimension for x in graph.padding.dimensions), *graph.dimensions]
-    ):
+    padded = [x.dimension for x in graph.padding.dimensions]
+    for constraint in constraints_among([*padded, *graph.dimensions]):
         excess = size_as_vector(constraint.excess, measure)
         conditions.append(ops.equal(excess, 0) if constraint.is_equality else excess >= 0)
     return reduce(ops.logicalAnd, conditions)

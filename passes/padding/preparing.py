@@ -55,37 +55,27 @@ def _split(node: Node, is_padded: IsPadded) -> Replacement:
 @_spells("webnn.pad")
 def _pad(node: Node, is_padded: IsPadded) -> Replacement:
     x, options = node.operands[0], options_of(node)
-    sizes = options["beginningPadding"]
-    if options["mode"] != "constant":
-        sizes = [
-            n for pair in zip(x.shape, node.output.shape, strict=True) for n in _changed(*pair)
-        ]
+    sizes = options["beginningPadding"] if options["mode"] == "constant" else _changed_sizes(node)
     return movement.pad_axis_by_axis(x, **options) if any(map(is_padded, sizes)) else None
 
 
-def _changed(old: Size, new: Size) -> tuple[Size, ...]:
-    return () if old == new else (old, new)
-
-
-def _changes_padded_axis(node: Node, is_padded: IsPadded) -> bool:
+def _changed_sizes(node: Node) -> list[Size]:
     pairs = zip(node.operands[0].shape, node.output.shape, strict=True)
-    return any(is_padded(size) for pair in pairs for size in _changed(*pair))
+    return [size for old, new in pairs if old != new for size in (old, new)]
 
 
 @_spells("webnn.tile")
 def _tile(node: Node, is_padded: IsPadded) -> Replacement:
-    if _changes_padded_axis(node, is_padded):
-        return movement.tile_by_expanding(node.operands[0], **node.attrs)
-    return None
+    is_moved = any(map(is_padded, _changed_sizes(node)))
+    return movement.tile_by_expanding(node.operands[0], **node.attrs) if is_moved else None
 
 
 @_spells("webnn.reverse")
 def _reverse(node: Node, is_padded: IsPadded) -> Replacement:
     x = node.operands[0]
     axes = list(node.attrs.get("axes", range(x.rank)))
-    return (
-        movement.reverse_by_gathers(x, axes) if any(is_padded(x.shape[i]) for i in axes) else None
-    )
+    is_moved = any(is_padded(x.shape[i]) for i in axes)
+    return movement.reverse_by_gathers(x, axes) if is_moved else None
 
 
 @_spells("webnn.triangular")
@@ -142,11 +132,8 @@ def _normalization(node: Node, is_padded: IsPadded) -> Replacement:
 @_spells(*named(" ".join(GLOBAL_POOLS)))
 def _pool(node: Node, is_padded: IsPadded) -> Replacement:
     x, options, axes = node.operands[0], options_of(node), spatial_axes(node)
-    name, layout, extents = (
-        OPERATORS[node.op].name,
-        options.pop("layout"),
-        [x.shape[i] for i in axes],
-    )
+    name, layout = OPERATORS[node.op].name, options.pop("layout")
+    extents = [x.shape[i] for i in axes]
     if not any(map(is_padded, extents)):
         return None
     windows, counts = pool_geometry(extents, **options)

@@ -7,7 +7,7 @@ from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.sizes import Size
 from webnn_graph.passes.padding.capacities import Capacities
-from webnn_graph.passes.padding.layouts import Padded, computed, padded_factors, plain_axis
+from webnn_graph.passes.padding.layouts import Axis, Padded, computed, padded_factors, plain_axis
 from webnn_graph.passes.rewriting import rebuilt
 
 # Takes the capacities, the node and its operands, of which those left out are None.
@@ -46,14 +46,8 @@ def again(node: Node, *operands: Padded | None, **options: object) -> list[Value
 
 def beside_padding(capacities: Capacities, x: Padded, values: Sequence[Value]) -> list[Padded]:
     """The results of an operator that changes only axes of `x` that have no padding."""
-    kept = list(map(computed, x.axes))
-    return [
-        Padded(
-            value,
-            tuple(
-                axis if padded_factors(axis) else plain_axis(capacities, size)
-                for axis, size in zip(kept, value.shape, strict=True)
-            ),
-        )
-        for value in values
-    ]
+
+    def layout(axis: Axis, size: Size) -> Axis:
+        return computed(axis) if padded_factors(axis) else plain_axis(capacities, size)
+
+    return [Padded(value, tuple(map(layout, x.axes, value.shape))) for value in values]

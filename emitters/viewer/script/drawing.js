@@ -44,13 +44,9 @@ export function drawScene({ canvas, scene, x, y, zoom, reach }, markOf, selected
     const faint = lines.filter(
       (line) => isLong(line) && (startOf(line) > top || endOf(line) < bottom),
     );
+    const plain = lines.filter((line) => !isLong(line));
     drawLines(pen, faint, "rule", 1 / zoom);
-    drawLines(
-      pen,
-      lines.filter((line) => !isLong(line)),
-      "line",
-      1 / Math.min(zoom, 1),
-    );
+    drawLines(pen, plain, "line", 1 / Math.min(zoom, 1));
   }
   const own = lines.filter(({ edge }) => edge.from === selected || edge.to === selected);
   drawLines(pen, own, "selected", 2 / zoom);

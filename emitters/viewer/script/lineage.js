@@ -25,26 +25,14 @@ function closest(item, kin) {
 
 /** @param {Item} item @param {Step} next */
 function successor(item, next) {
-  const kept = next.byId.get(item.box.id);
-  return (
-    kept ??
-    closest(
-      item,
-      next.changes.added.filter((other) => descends(item, other)),
-    )
-  );
+  const kin = next.changes.added.filter((other) => descends(item, other));
+  return next.byId.get(item.box.id) ?? closest(item, kin);
 }
 
 /** @param {Item} item @param {Step} step */
 function predecessor(item, step) {
-  const kept = steps[step.index - 1].byId.get(item.box.id);
-  return (
-    kept ??
-    closest(
-      item,
-      step.changes.removed.filter((other) => descends(other, item)),
-    )
-  );
+  const kin = step.changes.removed.filter((other) => descends(other, item));
+  return steps[step.index - 1].byId.get(item.box.id) ?? closest(item, kin);
 }
 
 /**

@@ -68,12 +68,9 @@ export function overviewPanel(step, visit) {
 /** @param {Step} step @param {Visit} visit */
 export function weightsPanel(step, visit) {
   const largestFirst = step.constants.toSorted((a, b) => b.operand.bytes - a.operand.bytes);
+  const total = `${sizeText(weightBytes(step))} in ${counted(largestFirst.length, "constant")}`;
   return [
-    element(
-      "h2",
-      {},
-      `${sizeText(weightBytes(step))} in ${counted(largestFirst.length, "constant")}`,
-    ),
+    element("h2", {}, total),
     ...list("The largest first", largestFirst, ({ item, operand: { bytes, name, type } }) =>
       row(`${sizeText(bytes)} · ${name}`, `${type}, read by ${titleOf(item)}`, () =>
         visit(item, step),
@@ -119,14 +116,9 @@ export function nodePanel(lineage, step, visit, turnTo) {
   const nearest = steps[Math.min(Math.max(step.index, first), last)];
   const item = /** @type {Item} */ (lineage[nearest.index].item);
   const { event } = lineage[step.index];
-  const status =
-    step.index > last
-      ? eventText(lineage, last + 1)
-      : step.index < first
-        ? `not here yet: ${eventText(lineage, first)}`
-        : event
-          ? eventText(lineage, step.index)
-          : "";
+  let status = event ? eventText(lineage, step.index) : "";
+  if (step.index > last) status = eventText(lineage, last + 1);
+  if (step.index < first) status = `not here yet: ${eventText(lineage, first)}`;
   const blockers = step.blockers.filter(({ items }) => items.includes(item));
   const events = indices.filter((index) => index === first || lineage[index].event);
   const before = event === "changed" && lineage[step.index - 1].item;

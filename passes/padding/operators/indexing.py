@@ -61,9 +61,8 @@ def gather_nd(capacities: Capacities, node: Node, x: Padded, indices: Padded) ->
 def gather_elements(capacities: Capacities, node: Node, x: Padded, indices: Padded) -> Padded:
     axis, labels = options_of(node)["axis"], range(len(x.axes))
     own = ["source" if i == axis else i for i in labels]
-    operands, layouts = aligned(
-        capacities, _addressed(capacities, x, indices, [axis]), [own, labels]
-    )
+    given = _addressed(capacities, x, indices, [axis])
+    operands, layouts = aligned(capacities, given, [own, labels])
     return Padded(again(node, *operands)[0], tuple(computed(layouts[i]) for i in labels))
 
 

@@ -38,12 +38,8 @@ def _exact_sizes(node: Node) -> Iterator[Size]:
     for operand, is_state in zip(others, _is_state(node)[1:], strict=False):
         yield from operand.shape if operand and not is_state else ()
     activations = options_of(node)["activations"]
-    if (
-        x
-        and _reads_last_cell(node)
-        and activations
-        and list(activations[:2]) != ["sigmoid", "tanh"]
-    ):
+    is_unusual = activations and list(activations[:2]) != ["sigmoid", "tanh"]
+    if x and is_unusual and _reads_last_cell(node):
         yield x.shape[0]
 
 

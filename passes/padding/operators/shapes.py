@@ -15,6 +15,7 @@ from webnn_graph.passes.padding.layouts import (
     capacity_of,
     plain_axis,
     relaid,
+    size_of,
     tidy,
 )
 from webnn_graph.passes.padding.rules import again, pads
@@ -22,9 +23,8 @@ from webnn_graph.passes.padding.rules import again, pads
 
 @pads("core.iota")
 def iota(capacities: Capacities, node: Node) -> Padded:
-    (axis,) = axes = (plain_axis(capacities, node.output.count, Fill.COPIES),)
-    positions = capacities.positions(axis[0].size if axis else 1)
-    return Padded(ops.cast(positions, node.output.dtype), axes)
+    axis = plain_axis(capacities, node.output.count, Fill.COPIES)
+    return Padded(ops.cast(capacities.positions(size_of(axis)), node.output.dtype), (axis,))
 
 
 @pads("webnn.transpose")

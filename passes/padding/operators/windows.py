@@ -51,8 +51,7 @@ def convolution(capacities: Capacities, node: Node, x: Padded, *parameters: Padd
 
 
 def _window(node: Node) -> Sequence[Size]:
-    window: Sequence[Size] = node.attrs.get("windowDimensions") or node.attrs.get("sizes") or ()
-    return () if node.op == "webnn.resample2d" else window
+    return node.attrs.get("windowDimensions") or ()
 
 
 @pads(
