@@ -15,6 +15,7 @@ from webnn_graph.emitters.onnx.idioms import (
 )
 from webnn_graph.emitters.onnx.translation import Site
 from webnn_graph.emitters.onnx.writer import Term
+from webnn_graph.ir.decompositions.layers import GELU_CUBIC, GELU_SLOPE
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.onnx.rules import MICROSOFT, is_known, known
 from webnn_graph.ir.packing import bytes_of
@@ -25,6 +26,8 @@ SCALED_SUMS = "mul", ("cast", INTEGER_SUMS, {"dataType": "float32"}), ("mul", "a
 BLOCKS = "dequantizeLinear", "b", "scales", "zeros"
 BLOCK_SIZES = 16, 32, 64, 128, 256
 MIDDLE_CODE = 8
+GELU_FACTOR = "add", ("mul", ("mul", "x", "x"), 2 * GELU_SLOPE * GELU_CUBIC), 2 * GELU_SLOPE
+TANH_GELU = "mul", "x", ("sigmoid", ("mul", "x", GELU_FACTOR))
 
 
 def _scaled_product(site: Site, value: Value, unsigned: bool) -> Term | None:
@@ -78,6 +81,13 @@ def _rms_normalization(site: Site, value: Value) -> Term | None:
     return site.writer.node("SimplifiedLayerNormalization", inputs, [x.dtype], **options)[0]
 
 
+def _tanh_gelu(site: Site, value: Value) -> Term | None:
+    found = match(value, TANH_GELU)
+    if not found or value.dtype != "float32" or found["x"].shape != value.shape:
+        return None
+    return site.op("Gelu", site.read(found["x"]), approximate="tanh")
+
+
 def _microsoft(site: Site, op_type: str, *inputs: Term | None, **attributes: int) -> Term:
     return site.writer.node(op_type, inputs, ["float32"], domain=MICROSOFT, **attributes)[0]
 
@@ -89,4 +99,5 @@ def runtime_idioms(unsigned: bool) -> list[Idiom]:
         Idiom(("webnn.add", "webnn.mul"), partial(_scaled_product, unsigned=unsigned)),
         Idiom(("webnn.gemm", "webnn.matmul"), _four_bit_product),
         Idiom(("webnn.mul",), _rms_normalization),
+        Idiom(("webnn.mul",), _tanh_gelu),
     ]

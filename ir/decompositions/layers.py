@@ -1,8 +1,17 @@
 """Normalizations and `gemm` as arithmetic."""
 
+import math
+
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
+
+GELU_SLOPE, GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
+
+
+def tanh_gelu(x: Value) -> Value:
+    """`x * (1 + tanh(u)) / 2` for gelu's cubic `u`, as `x * sigmoid(2 * u)`."""
+    return x * ops.sigmoid(x * (x * x * (2 * GELU_SLOPE * GELU_CUBIC) + 2 * GELU_SLOPE))
 
 
 def parameter_axes(node: Node) -> list[int]:

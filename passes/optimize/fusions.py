@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from webnn_graph.ir import ops
+from webnn_graph.ir.decompositions.layers import GELU_CUBIC, GELU_SLOPE, tanh_gelu
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import is_close, match, sole_producer, uniform_value
@@ -11,6 +12,8 @@ from webnn_graph.ir.types import pad_rank
 from webnn_graph.passes.optimize.products import factors
 from webnn_graph.passes.rewriting import rebuilt, rewrite
 
+CUBE = ("mul", ("mul", "x", "x"), "x")
+GELU_ARGUMENT = ("mul", ("add", "x", ("mul", CUBE, GELU_CUBIC)), GELU_SLOPE)
 DEVIATION = ("sqrt", ("add", "mean_square", "epsilon"))
 
 
@@ -34,9 +37,10 @@ def _gelu(number: float, x: Value, gate: Value) -> Value | None:
     if found := match(gate, ("add", ("erf", "u"), _exactly(1))):
         scale, inner = factors(found["u"].producer) if found["u"].producer else (1, [])
         return ops.gelu(x) if inner == [x] and is_close(scale, math.sqrt(0.5), x.dtype) else None
-    if found := match(gate, ("add", ("tanh", "u"), _exactly(1))):
+    if x.dtype == "float32" and (found := match(gate, ("add", ("tanh", "u"), _exactly(1)))):
         # The tanh form is not gelu to float32's precision, but it is exactly this.
-        return x * ops.sigmoid(found["u"] * 2) if x.dtype == "float32" else None
+        is_usual = match(found["u"], GELU_ARGUMENT, x=x)
+        return tanh_gelu(x) if is_usual else x * ops.sigmoid(found["u"] * 2)
     return None
 
 

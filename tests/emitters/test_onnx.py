@@ -200,6 +200,7 @@ RMS = parse(
         *((scaled_product(bias), "MatMulIntegerToFloat") for bias in (False, True)),
         *((four_bit_product(zeros), "MatMulNBits") for zeros in (False, True)),
         (RMS, "SimplifiedLayerNormalization"),
+        (parse('(float[n, 9] x) => (y) { y = Gelu<approximate = "tanh">(x) }'), "Gelu"),
     ],
     ids=lambda x: x if isinstance(x, str) else "",
 )

@@ -20,6 +20,8 @@ NUMBERS = {
     "root": 2**0.5,
     "eps": 1e-5,
     "near": 1.41,
+    "cubic": 0.044715,
+    "slope": (2 / np.pi) ** 0.5,
 }
 SHAPES = {"w": (4, 4), "v": (4,), "u": (4,), "f": (4, 4, 3, 3), "f1": (4, 4, 3), "ch": (4, 1, 1)}
 CONSTANTS = {
@@ -48,6 +50,11 @@ CASES = {
     "tanh gate": (
         "t = Tanh(x)  g = Add(t, one)  h = Mul(x, half)  y = Mul(h, g)",
         "mul sigmoid mul",
+    ),
+    "gelu by tanh": (
+        """p = Pow(x, three)  c = Mul(p, cubic)  s = Add(x, c)  a = Mul(s, slope)
+        t = Tanh(a)  g = Add(t, one)  h = Mul(x, half)  y = Mul(h, g)""",
+        "mul mul add mul sigmoid mul",
     ),
     "hardSwish": ("g = HardSigmoid<alpha = 0.16666667>(x)  y = Mul(g, x)", "hardSwish"),
     "hardSwish by Clip": (

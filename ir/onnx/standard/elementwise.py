@@ -9,6 +9,7 @@ import numpy as np
 from webnn_graph.ir import ops
 from webnn_graph.ir.decompositions import integers
 from webnn_graph.ir.decompositions.integers import SIXTEEN_BIT_TYPES
+from webnn_graph.ir.decompositions.layers import tanh_gelu
 from webnn_graph.ir.decompositions.remainders import float_remainder
 from webnn_graph.ir.errors import Remedy, Unsupported, require
 from webnn_graph.ir.graph import Value
@@ -268,10 +269,7 @@ def shrink(input: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
 @rule("Gelu")
 def gelu(X: Value, *, approximate: str = "none") -> Value:
     require(approximate in ("none", "tanh"), f"there is no approximation {approximate!r}")
-    if approximate == "none":
-        return ops.gelu(X)
-    scale = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2 * u)
-    return X * ops.sigmoid(X * (X * X * (0.044715 * scale) + scale))
+    return ops.gelu(X) if approximate == "none" else tanh_gelu(X)
 
 
 @rule("Mish")
