@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import statistics
 import tempfile
 import threading
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import webnn_graph
-from benchmarks.common import Case, cases_of, header, row
+from benchmarks.common import Case, cases_of, geometric_mean, header, row
 from support.browser import VARIABLE, WEBNN_OFF, encode
 from support.visitors import RUNTIME
 from webnn_graph.runtime.browser import WEBNN_ON, LocalServer, driver
@@ -23,7 +24,6 @@ COMPRESSED = (".js", ".mjs", ".json", ".wasm")
 TIMER = Path(__file__).with_name("shipping_timer.js")
 # The model, its compression, and the model that the peer gets for a download of that size.
 VISITS = [("minilm", None, "minilm"), ("minilm", "int8", "minilm-int8")]
-SPEEDS = [("minilm", None), ("minilm", "int8"), ("minilm-int8", None), ("distilgpt2", None)]
 
 
 class Host(LocalServer):
@@ -80,10 +80,11 @@ def main(corpus: Path, names: list[str]) -> None:
         runtime = RUNTIME, *RUNTIME.parent.glob("ort-wasm-simd-threaded.[mw]*")
         for file in TIMER, TIMER.with_name("tensors.js"), *runtime:
             publish(file, host.folder)
-        print_visits(host, [x for x in VISITS if {x[0], x[2]} <= {*names}])
+        visits = [x for x in VISITS if {x[0], x[2]} <= {*names}]
+        print_visits(host, visits)
         print()
         host.rate = float("inf")
-        print_speeds(host, [x for x in SPEEDS if x[0] in names])
+        print_speeds(host, [(x, None) for x in names] + [x[:2] for x in visits if x[1]])
 
 
 def print_visits(host: Host, models: list[tuple[str, str | None, str]]) -> None:
@@ -106,12 +107,17 @@ def print_visits(host: Host, models: list[tuple[str, str | None, str]]) -> None:
 
 def print_speeds(host: Host, models: list[tuple[str, str | None]]) -> None:
     header("Model", "Fallback, ms", "ONNX Runtime Web, ms", "Ratio", "Difference")
+    ratios = []
     for name, compress in models:
-        request = request_for(host, name, compress) | {"webnn": False}
-        with tempfile.TemporaryDirectory() as profile:
-            ours, theirs, difference = visit(host, profile, "speeds", request)
-        cells = f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}x", f"{difference:.0e}"
+        request, results = request_for(host, name, compress) | {"webnn": False}, []
+        for order in (0, 1), (1, 0):  # a session's place in memory moves its time by up to 3%
+            with tempfile.TemporaryDirectory() as profile:
+                results.append(visit(host, profile, "speeds", request | {"order": order}))
+        ours, theirs, difference = map(statistics.mean, zip(*results, strict=True))
+        ratios.append(theirs / ours)
+        cells = f"{ours:.1f}", f"{theirs:.1f}", f"{ratios[-1]:.2f}x", f"{difference:.0e}"
         row(label(name, compress), *cells)
+    row("geometric mean", "", "", f"{geometric_mean(ratios):.2f}x", "")
 
 
 def label(name: str, compress: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import { decoded, mapValues, median } from "./tensors.js";
 
-const SECONDS = 6;
+const SECONDS = 4;
 
 async function openModule({ module, runtime, inputs, webnn }) {
   const model = await (await import(module)).load({ fallback: () => import(runtime) });
@@ -14,7 +14,11 @@ async function openModule({ module, runtime, inputs, webnn }) {
 async function openPeer({ peer, runtime, inputs }) {
   const ort = await import(runtime);
   const session = await ort.InferenceSession.create(peer);
-  const feeds = mapValues(inputs, (x) => new ort.Tensor(x.dataType, decoded(x).data, x.shape));
+  const typeOf = (name) => session.inputMetadata.find((x) => x.name === name).type;
+  const feeds = mapValues(
+    inputs,
+    (x, name) => new ort.Tensor(typeOf(name), decoded(x).data, x.shape),
+  );
   return { run: () => session.run(feeds) };
 }
 
@@ -30,7 +34,8 @@ export async function firstResult(request) {
 
 /** The median times of runs that take turns, and the first output's relative difference. */
 export async function speeds(request) {
-  const sides = [await openModule(request), await openPeer(request)];
+  const sides = [];
+  for (const i of request.order) sides[i] = await [openModule, openPeer][i](request);
   await sides[0].stored();
   const [ours, theirs] = [await sides[0].run(), await sides[1].run()];
   const [name] = Object.keys(ours);
