@@ -18,6 +18,7 @@ from webnn_graph.ir.errors import Error, Unsupported
 from webnn_graph.ir.types import FOUR_BIT_TYPES, Array, byte_length, numpy_type, type_name
 
 BLOCK = 1 << 19  # elements that streaming holds at a time
+COPIED_BYTES = 1 << 20  # at a time, from file to file
 CACHED_BYTES = 1 << 20
 WHOLE_BYTES = 1 << 25  # the most that folding holds of one tensor, by default
 MAX_COMPUTED_BYTES = 1 << 31
@@ -148,8 +149,8 @@ class FileTensor(Tensor):
         return self.part(self.dtype, (stop - start, *self.shape[1:]), skipped)
 
     def byte_blocks(self) -> Iterator[memoryview]:
-        for start in range(0, self.nbytes, BLOCK):
-            yield self._read(start, min(start + BLOCK, self.nbytes)).data
+        for start in range(0, self.nbytes, COPIED_BYTES):
+            yield self._read(start, min(start + COPIED_BYTES, self.nbytes)).data
 
     def _read(self, start: int, stop: int) -> Array:
         data = np.empty(stop - start, np.uint8)

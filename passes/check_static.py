@@ -11,7 +11,7 @@ from webnn_graph.ir.onnx.host_rules import HOST_RULES, Host, hosted_by
 from webnn_graph.ir.onnx.rules import RULES, Unresolved
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.ir.sizes import Dimension, dimensions_of, override_advice, simplify, upper_bound
-from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.sizes.ratio import numerators
 from webnn_graph.ir.walks import reachable
 from webnn_graph.passes.base import Context, Pass, Settings, register_pass
 
@@ -189,8 +189,7 @@ def _sources(
     while pending:
         value = pending.pop()
         if value.content and value.content.is_symbolic:
-            sizes = (x.numerator if isinstance(x, Ratio) else x for x in value.content.array().flat)
-            dimensions += dimensions_of(sizes)
+            dimensions += dimensions_of(numerators(value.content.array().flat))
         elif value in graph.inputs or (value.producer and value.producer.is_host_step):
             inputs.append(value)
         elif value.producer and not value.content:

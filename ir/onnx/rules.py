@@ -20,7 +20,7 @@ from webnn_graph.ir.registry import Registry
 from webnn_graph.ir.rule_registry import RULES as RULES
 from webnn_graph.ir.rule_registry import Rule as Rule
 from webnn_graph.ir.sizes import Size, Undecided, simplify
-from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.sizes.ratio import numerators
 from webnn_graph.ir.types import Array
 from webnn_graph.ir.webnn import movement
 
@@ -147,7 +147,7 @@ def known(value: Value) -> Array:
     """The numbers that an argument holds."""
     array = _contents(value)
     if array.dtype.hasobject:
-        raise Undecided(*(x.numerator if isinstance(x, Ratio) else x for x in array.flat))
+        raise Undecided(*numerators(array.flat))
     return array
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,11 @@ class Ratio:
 
 
 Number = Size | float | Ratio
+
+
+def numerators(numbers: Iterable[Any]) -> list[Size]:
+    """The sizes that the elements of a symbolic tensor hold."""
+    return [x.numerator if isinstance(x, Ratio) else x for x in numbers]
 
 
 def add(left: Number, right: Number) -> Number:

@@ -12,7 +12,7 @@ from webnn_graph.ir.errors import Error
 from webnn_graph.ir.graph import Graph, Node, Value
 from webnn_graph.ir.padding import PaddedDimension, Padding
 from webnn_graph.ir.sizes import Dimension, Expr, Size, dimensions_of, ratio, simplify
-from webnn_graph.ir.sizes.ratio import Ratio
+from webnn_graph.ir.sizes.ratio import Ratio, numerators
 from webnn_graph.ir.types import FOUR_BIT_TYPES, TensorType
 from webnn_graph.passes.padding.capacities import Capacities
 from webnn_graph.passes.padding.layouts import (
@@ -155,8 +155,7 @@ class _Sweep:
         content = value.content
         if not (value.is_constant and content and content.is_symbolic):
             return False
-        sizes = (x.numerator if isinstance(x, Ratio) else x for x in content.array().flat)
-        return any(map(self.capacities.is_padded, sizes))
+        return any(map(self.capacities.is_padded, numerators(content.array().flat)))
 
     def _operand(self, old: Value) -> Padded:
         if old in self.padded:

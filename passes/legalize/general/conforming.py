@@ -1,5 +1,7 @@
 """The quirk that makes a graph keep to its target's table of types and ranks."""
 
+from collections.abc import Hashable
+
 from webnn_graph.ir.errors import Remedy, Unsupported
 from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.operator import OPERATORS
@@ -17,10 +19,13 @@ from webnn_graph.passes.rewriting import Replacement, apply_rewrites, rewrite
 def keep_to_limits(graph: Graph, target: Target) -> None:
     """Rewrite each type and rank that the target lacks, and refuse what is left."""
     stubborn: list[Node] = []
+    allowed: set[Hashable] = set()  # layers repeat, so most nodes are like an earlier one
 
     @rewrite(*(op for op, x in OPERATORS.items() if x.name in target.limits))
     def within_limits(node: Node) -> Replacement:
-        if not (found := faults(node, target)):
+        kind = node.op, *[x and (x.dtype, x.rank) for x in (*node.inputs, *node.outputs)]
+        if kind in allowed or not (found := faults(node, target)):
+            allowed.add(kind)
             return None
         fault = next((x for x in found if x.is_of_type), found[0])
         if fault.is_of_type:
