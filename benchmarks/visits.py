@@ -15,7 +15,7 @@ import webnn_graph
 from benchmarks.browser import install_peer
 from benchmarks.common import geometric_mean, header, row
 from support import browser
-from webnn_graph.ir.generation import language_model
+from webnn_graph.ir.generation import context_of, language_model
 
 PAGE = Path(__file__).with_suffix(".js")
 NEW_TOKENS, PROMPTS = 100, (50, 1000)
@@ -115,7 +115,7 @@ def generation(folders: list[Path], peer: Path, module: Path) -> None:
         empty = {x.name: [1, x.shape[1], 0, x.shape[3]] for x in caches}
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         tokens = list(tokenizer.encode(PROSE.read_text(encoding="utf-8")).ids)
-        context = model.context or max(PROMPTS) + NEW_TOKENS
+        context = context_of(graph, model) or max(PROMPTS) + NEW_TOKENS
         for length in (min(x, context - NEW_TOKENS) for x in PROMPTS):
             request = {"prompt": tokens[:length], "count": NEW_TOKENS, "caches": empty}
             theirs = visit("peer", peer, folder, request | {"work": "loop"})

@@ -42,7 +42,6 @@ class LanguageModel(NamedTuple):
     total: str | None = None  # the dimension that is the mask's length, if it has its own
     # What has a fixed size and is handed from run to run, as in a recurrent layer. It starts as 0.
     states: Sequence[tuple[str, str]] = ()
-    context: int | None = None  # the most tokens, such as the rows of a table of positions
 
 
 def language_model(graph: Graph) -> LanguageModel | None:
@@ -80,10 +79,18 @@ def language_model(graph: Graph) -> LanguageModel | None:
         return None
     mask = next((name for name in ending_in(total) if len(inputs[name].shape) < 3), None)
     widest = max(logits, key=lambda name: int(outputs[name].shape[-1]))
-    chunk = _dimension_name(new)
-    context = context_length(graph, TextPorts(tokens[0], mask, positions, past_name, chunk))
     ports = tokens[0], mask, positions, widest, caches
-    return LanguageModel(*ports, past_name, chunk, states=list(states.items()), context=context)
+    return LanguageModel(*ports, past_name, _dimension_name(new), states=list(states.items()))
+
+
+def context_of(graph: Graph, model: LanguageModel) -> int | None:
+    """The most tokens, such as the rows of a table of positions. Finding it out takes time."""
+    if graph.is_program:
+        later = next(iter(graph)).subgraphs[0]
+        inner = language_model(later)
+        return inner and (context_of(later, inner) or _own_bound(later, graph, inner.past))
+    ports = TextPorts(model.tokens, model.mask, model.positions, model.past, model.chunk)
+    return context_length(graph, ports)
 
 
 def _states(inputs: dict[str, TensorType], outputs: dict[str, TensorType]) -> dict[str, str]:
@@ -132,7 +139,6 @@ def _merged_decoder(graph: Graph) -> LanguageModel | None:
         node.operands[0].name,
         fixed if len(fixed) == len(needed) == len(made) else [],
         _dimension_name(inputs[model.mask].shape[-1]) if model.mask else None,
-        context=model.context or _own_bound(later, graph, model.past),
     )
 
 

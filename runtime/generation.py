@@ -9,7 +9,7 @@ import numpy as np
 
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import Error
-from webnn_graph.ir.generation import at_last_position, language_model
+from webnn_graph.ir.generation import at_last_position, context_of, language_model
 from webnn_graph.ir.graph import Graph
 from webnn_graph.ir.positions import CHUNK
 from webnn_graph.ir.sizes import Size, evaluate, simplify
@@ -28,6 +28,7 @@ class TextGenerator:
                 "The graph is no language model with caches. Generating needs tokens as an input, "
                 "logits as an output, and outputs that append to inputs of a dynamic length."
             )
+        self._context = context_of(graph, model) or math.inf
         if not (graph.padding or graph.is_program):
             graph = graph.clone()
             with Builder(graph.end):
@@ -62,7 +63,7 @@ class TextGenerator:
         text = list(map(int, tokens))
         if not text:
             raise Error("The prompt has no tokens. Give at least one.")
-        context = self._model.context or math.inf
+        context = self._context
         if len(text) > context:
             raise Error(f"The prompt has {len(text)} tokens. Give at most {context}.")
         end = min(math.inf if max_tokens is None else len(text) + max_tokens, context + 1)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from webnn_graph.emitters.javascript.syntax import Code, block, literal
-from webnn_graph.ir.generation import LAST_LOGITS, LanguageModel
+from webnn_graph.ir.generation import LAST_LOGITS, LanguageModel, context_of
 from webnn_graph.ir.graph import Graph, Node
 from webnn_graph.ir.padding import PaddedDimension
 from webnn_graph.ir.sizes import Size, simplify
@@ -62,4 +62,5 @@ def _multiplications_each(node: Node) -> tuple[Size, ...]:
 def generation_text(graph: Graph, model: LanguageModel) -> str:
     """The value of a specification's `generation`."""
     has_last = graph.padded and LAST_LOGITS in graph.padded.output_names
-    return literal(model._asdict() | {"lastLogits": LAST_LOGITS if has_last else None})
+    more = {"context": context_of(graph, model), "lastLogits": LAST_LOGITS if has_last else None}
+    return literal(model._asdict() | more)

@@ -65,10 +65,19 @@ def reshape_by_gathering(x: Value, shape: Sequence[Size], resolver: Resolver) ->
         return None
     x = ops.transpose(x, moved + sources)
     if moved:
-        x = ops.gatherND(x, precomputed(coordinates(_counting(after, resolver), before)))
+        x = ops.gatherND(x, _lookup(tuple(before), tuple(after), resolver))
     else:
         x = x * ops.full([1] * len(shape), 1, x.dtype)
     return ops.transpose(x, map((made + places).index, range(len(shape))))
+
+
+def _lookup(before: Shape, after: Shape, resolver: Resolver) -> Value:
+    """For each place in `after`, its coordinates in `before`. All layers share them."""
+    found = resolver.lookups.get((before, after))
+    if not found or (found.producer and found.producer.is_erased):
+        found = precomputed(coordinates(_counting(after, resolver), before))
+        resolver.lookups[before, after] = found
+    return found
 
 
 def _whole_axes(shape: Sequence[Size]) -> dict[tuple[Size, Size], int]:
@@ -77,7 +86,7 @@ def _whole_axes(shape: Sequence[Size]) -> dict[tuple[Size, Size], int]:
     return {(product(sizes[:axis]), n): axis for axis, n in enumerate(sizes) if n != 1}
 
 
-def _counting(shape: list[Size], resolver: Resolver) -> Value:
+def _counting(shape: Shape, resolver: Resolver) -> Value:
     """0, 1, 2 ... in `shape`, with one more axis of size 1."""
     rank = len(shape) + 1
     total = ops.full([1] * rank, 0, "int64")

@@ -34,6 +34,7 @@ class Resolver:
         self.declared = DeclaredSizes(size for x in graph.inputs for size in x.shape)
         self._answers: dict[Size, bool] = {}
         self._unresolved: dict[Shape, list[Size]] = {}
+        self.lookups: dict[tuple[Shape, Shape], Value] = {}  # that do a reshape, by its shapes
 
     def resolves(self, size: Size) -> bool:
         """Whether rustnn works out `size` from its name."""
