@@ -44,7 +44,7 @@ export async function speeds(request) {
 
   const times = [[], []];
   const end = performance.now() + SECONDS * 1000;
-  while (times[0].length < 7 || performance.now() < end) {
+  while (times[0].length < 5 || performance.now() < end) {
     for (const [i, { run }] of sides.entries()) {
       const start = performance.now();
       await run();

@@ -5,12 +5,11 @@ those by the input of later windows.
 """
 
 from webnn_graph.ir import ops
-from webnn_graph.ir.decompositions.movement import margins
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
 from webnn_graph.ir.patterns import producer
 from webnn_graph.ir.target import Target
-from webnn_graph.ir.webnn.images import shape_as
+from webnn_graph.ir.webnn.images import rearranged, shape_as
 from webnn_graph.ir.windows import windows_of
 from webnn_graph.passes.legalize.base import quirk
 
@@ -31,10 +30,9 @@ def depthwise_in_parts(node: Node, target: Target) -> Value | None:
         return None  # what was quantized is finite
 
     windows = windows_of(kernel, options["strides"], options["dilations"], options["padding"])
-    ends = [(0, 0)] * 4
-    for letter, window in zip("hw", windows, strict=True):
-        ends[layout.index(letter)] = int(window.before), int(window.after)
-    x = margins(x, *zip(*ends, strict=True))
+    before = rearranged((0, 0, *(window.before for window in windows)), "nchw", layout)
+    after = rearranged((0, 0, *(window.after for window in windows)), "nchw", layout)
+    x = ops.pad(x, before, after)
     if taps == 1:
         for axis, window in zip(map(layout.index, "hw"), windows, strict=True):
             x = ops.narrow(x, axis, 0, x.shape[axis], window.stride)
@@ -44,11 +42,11 @@ def depthwise_in_parts(node: Node, target: Target) -> Value | None:
     letter, window = max(zip("hw", windows, strict=True), key=lambda pair: int(pair[1].size))
     axis, length = layout.index(letter), int(window.size)
 
-    def part(start: int, count: int, *bias: Value) -> Value:
+    def part(start: int, count: int, bias: Value | None = None) -> Value:
         span = x.shape[axis] - (length - count) * window.dilation
         piece = ops.narrow(filter, filter_layout.index(letter), start, count)
         image = ops.narrow(x, axis, start * window.dilation, span)
-        return ops.conv2d(image, piece, *bias, **options | {"padding": None})
+        return ops.conv2d(image, piece, bias, **options | {"padding": None})
 
     def full_parts(cut: int) -> int:
         return sum(count * taps // length in FULL_KERNELS for count in (cut, length - cut))
