@@ -4,6 +4,8 @@ XNNPACK has kernels of 3, 4, 9 and 25 taps. It fills a smaller filter up with ze
 those by the input of later windows.
 """
 
+from typing import Any
+
 from webnn_graph.ir import ops
 from webnn_graph.ir.graph import Node, Value
 from webnn_graph.ir.operator import options_of
@@ -41,12 +43,13 @@ def depthwise_in_parts(node: Node, target: Target) -> Value | None:
 
     letter, window = max(zip("hw", windows, strict=True), key=lambda pair: int(pair[1].size))
     axis, length = layout.index(letter), int(window.size)
+    unpadded: dict[str, Any] = options | {"padding": None}
 
     def part(start: int, count: int, bias: Value | None = None) -> Value:
         span = x.shape[axis] - (length - count) * window.dilation
         piece = ops.narrow(filter, filter_layout.index(letter), start, count)
         image = ops.narrow(x, axis, start * window.dilation, span)
-        return ops.conv2d(image, piece, bias, **options | {"padding": None})
+        return ops.conv2d(image, piece, bias, **unpadded)
 
     def full_parts(cut: int) -> int:
         return sum(count * taps // length in FULL_KERNELS for count in (cut, length - cut))
