@@ -1,6 +1,9 @@
+import shlex
+
 import pytest
 
 from support.browser import needs_browser
+from webnn_graph.cli import main
 
 
 def pytest_addoption(parser):
@@ -21,3 +24,20 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command line, checks its status, and gives what it printed as `out` and `err`."""
+
+    def cli(line, status=0):
+        actual, printed = main(shlex.split(line)), capsys.readouterr()
+        assert actual == status, printed.err
+        return printed
+
+    return cli

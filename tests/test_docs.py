@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its generated pages are current."""
 
 import re
 import runpy
@@ -40,3 +40,10 @@ def test_links_lead_somewhere(page):
     prose = doc_pages.BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub("`[^`]*`", "", prose))
     assert [x for x in targets if not (page.parent / x).exists()] == []
+
+
+@pytest.mark.parametrize("script", ["operator_table.py", "ops_reference.py"])
+def test_the_generated_page_is_current(script):
+    generator = runpy.run_path(str(ROOT / "docs" / script))
+    written = generator["PAGE"].read_text(encoding="utf-8")
+    assert written == generator["page"](), f"run docs/{script}"

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from support.arrays import floats, integers
 from support.browser import needs_browser
-from support.modules import assert_runs, floats, integers
+from support.modules import assert_runs
 from webnn_graph.ir.operator import OPERATORS
 
 X, Y, IMAGE = floats(2, 3, 4), floats(3, 1), floats(1, 4, 6, 7)

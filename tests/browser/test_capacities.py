@@ -6,9 +6,15 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.browser import BrowserError, needs_browser, shared_browser
-from support.decoder import POSITIONS, decoder_inputs, greedy_tokens, tiny_decoder
-from support.models import assert_close, parse, random_inputs, reference
+from support.browser import BrowserError, needs_browser, shared_browser, steady_clock
+from support.decoder import (
+    POSITIONS,
+    decoder_inputs,
+    greedy_continuation,
+    greedy_tokens,
+    tiny_decoder,
+)
+from support.models import assert_close, assert_each_close, parse, random_inputs, reference
 
 pytestmark = needs_browser
 
@@ -45,10 +51,10 @@ def test_mixed_sizes_give_true_shapes_and_right_values(tmp_path):
     sizes = (1, 5), (1, 9), (2, 3), (3, 7), (1, 1), (2, 40), (1, 0), (1, 33)
     runs = [random_inputs(encoder(), batch=batch, length=length) for batch, length in sizes]
     results = shared_browser().run_each(tmp_path / "m.js", runs, maxGraphs=4)
-    for inputs, outputs in zip(runs, results, strict=True):
-        assert_close(outputs, reference(encoder(), inputs))
+    assert_each_close(results, encoder(), runs)
 
 
+@steady_clock()
 def test_a_hundred_sizes_take_few_builds_and_one_size_takes_one(page):
     body = """
         const [mixed, single] = [await m.load(), await m.load()];
@@ -64,31 +70,23 @@ def test_a_hundred_sizes_take_few_builds_and_one_size_takes_one(page):
 
 @pytest.mark.parametrize(("run_time", "capacity"), [(0.001, 256), (1000, 128)])
 def test_headroom_is_given_only_where_it_is_cheap_beside_a_build(page, run_time, capacity):
-    body = f"""
-        const {{ build, input }} = MLGraphBuilder.prototype, {{ dispatch }} = MLContext.prototype;
-        let [clock, lengths] = [0, []];
-        const taking = (time, call) => function (...args) {{
-            clock += time;
-            if (args[0] === "x") lengths.push(args[1].shape[1]);
-            return call.apply(this, args);
-        }};
-        const builder = {{ build: taking(1000, build), input: taking(0, input) }};
-        Object.assign(MLGraphBuilder.prototype, builder);
-        MLContext.prototype.dispatch = taking({run_time}, dispatch);
-        performance.now = () => clock;
-        try {{
+    body = """
+        const { input } = MLGraphBuilder.prototype, lengths = [];
+        MLGraphBuilder.prototype.input = function (name, descriptor) {
+            if (name === "x") lengths.push(descriptor.shape[1]);
+            return input.call(this, name, descriptor);
+        };
+        try {
             const model = await m.load();
             for (const n of [50, 100]) await model.run(feed(n));
             return lengths;
-        }} finally {{
-            Object.assign(MLGraphBuilder.prototype, {{ build, input }});
-            MLContext.prototype.dispatch = dispatch;
-            delete performance.now;
-        }}
+        } finally { MLGraphBuilder.prototype.input = input; }
     """
-    assert page(encoder(), body) == [50, capacity]
+    with steady_clock(run_time):
+        assert page(encoder(), body) == [50, capacity]
 
 
+@steady_clock()
 def test_fixed_capacities_are_the_only_ones(page):
     body = """
         const model = await m.load();
@@ -103,6 +101,7 @@ def test_fixed_capacities_are_the_only_ones(page):
     assert page(encoder(), body, **options) == [[1, 1, 1, 2, 2, 2], "RangeError"]
 
 
+@steady_clock()
 def test_graphs_stay_within_the_budget(page):
     body = """
         const destroy = MLGraph.prototype.destroy;
@@ -160,6 +159,7 @@ LOOP = """
 
 
 @pytest.mark.parametrize("keep", ["keep", "[]"])
+@steady_clock()
 def test_the_plain_loop_builds_no_graph_for_each_token(page, keep):
     body = LOOP.replace("PROMPT", str(PROMPT)).replace("KEEP", keep)
     tokens, builds, shape, keys = page(tiny_decoder(), body)
@@ -169,6 +169,7 @@ def test_the_plain_loop_builds_no_graph_for_each_token(page, keep):
     assert_close({"keys": np.reshape(keys, shape)}, {"keys": expected["present.0.key"]})
 
 
+@steady_clock()
 def test_a_cache_outgrows_its_capacity(page):
     model = parse("""(float[past, 2] cache, float[1, 2] x) => (present, y) {
         present = Concat<axis=0>(cache, x) y = ReduceSum(present) }""")
@@ -185,6 +186,7 @@ def test_a_cache_outgrows_its_capacity(page):
     assert page(model, body) == [[300, 2], sum(range(300)) + 300, 2]
 
 
+@steady_clock()
 def test_generate_gives_the_greedy_tokens_and_continues_a_conversation(page):
     first = greedy_tokens(PROMPT, 10)
     texts = [[*PROMPT, *first, *range(25)], [*PROMPT[:4], 6], list(range(45)), list(range(9, 50))]
@@ -247,11 +249,10 @@ def test_generate_takes_further_inputs(page):
         table=np.random.default_rng(0).standard_normal((4, 4), "f4"),
         one=[1],
     )
-    heard, text = random_inputs(model, new=1, past=0, frames=3), [2]
-    for _ in range(8):
-        text.append(int(reference(model, heard | {"ids": np.array([text])})["logits"].argmax()))
+    heard = random_inputs(model, new=1, past=0, frames=3)
+    expected = greedy_continuation(model, lambda text: heard | {"ids": np.array([text])}, [2], 8)
     inputs = json.dumps({"heard": {"shape": [1, 3, 4], "data": heard["heard"].ravel().tolist()}})
     body = f"return all((await m.load()).generate([2], {{ maxTokens: 8, inputs: {inputs} }}));"
-    assert page(model, body) == text[1:]
+    assert page(model, body) == expected
     with pytest.raises(BrowserError, match='"heard" is missing'):
         page(model, "await all((await m.load()).generate([2]))")

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from support.arrays import floats, integers
 from support.browser import BrowserError, needs_browser, shared_browser
 from support.graphs import graph_of
-from support.modules import CHROMIUM, assert_runs, floats, integers, write_module
+from support.legalized import without_quirk
+from support.modules import CHROMIUM, assert_runs, write_module
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import constant
 from webnn_graph.ir.types import numpy_type
@@ -171,10 +173,6 @@ ONLY_IN = {
 FOR_SPEED_OR_SIZE = "no-uint4-weights", "slow-quantized-weights", "slow-matrix-products"
 
 
-def without(quirk):
-    return replace(CHROMIUM, quirks=tuple(x for x in CHROMIUM.quirks if x != quirk))
-
-
 def test_every_quirk_has_a_case():
     """Those of rustnn have theirs in test_rustnn.py."""
     assert set(CASES) == set(CHROMIUM.quirks)
@@ -201,7 +199,7 @@ def test_cure_is_still_needed(quirk, tmp_path):
 
     def fails(build, *arrays):
         try:
-            assert_runs(build, arrays, tmp_path, without(quirk), backend="numpy")
+            assert_runs(build, arrays, tmp_path, without_quirk(CHROMIUM, quirk), backend="numpy")
         except (AssertionError, BrowserError):
             return True
         return False
@@ -217,7 +215,11 @@ def test_uint4_weights_would_double_without_their_cure(tmp_path):
         write_module(graph, tmp_path, target)
         return (tmp_path / "model.weights").stat().st_size
 
-    assert stored_bytes(without("no-uint4-weights")) >= 64 * 64 > stored_bytes(CHROMIUM)
+    assert (
+        stored_bytes(without_quirk(CHROMIUM, "no-uint4-weights"))
+        >= 64 * 64
+        > stored_bytes(CHROMIUM)
+    )
 
 
 @pytest.mark.parametrize(
@@ -233,7 +235,7 @@ def test_slow_form_would_stay_without_its_cure(quirk, build, slow_call, tmp_path
         graph = graph_of(build, x=("float32", [1, 20]))
         return write_module(graph, tmp_path, target).read_text().count(slow_call)
 
-    assert calls(without(quirk)) == calls(CHROMIUM) + 1
+    assert calls(without_quirk(CHROMIUM, quirk)) == calls(CHROMIUM) + 1
 
 
 @needs_browser

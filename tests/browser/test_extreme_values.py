@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import webnn_graph
+from support.arrays import floats
 from support.browser import needs_browser, shared_browser
-from support.models import assert_close, parse, reference
-from support.modules import assert_runs, floats
+from support.models import assert_each_close, parse
+from support.modules import assert_runs
 from webnn_graph.ir import ops
 
 pytestmark = needs_browser
@@ -71,8 +72,7 @@ def test_runs_in_a_row(text, weights, runs, optimize, tmp_path):
     model = parse(text, **weights)
     webnn_graph.convert(model, tmp_path / "model.js", dynamic=True, optimize=optimize)
     results = shared_browser().run_each(tmp_path / "model.js", runs)
-    for inputs, outputs in zip(runs, results, strict=True):
-        assert_close(outputs, reference(model, inputs), 1e-3)
+    assert_each_close(results, model, runs, 1e-3)
 
 
 def extremes(dtype):

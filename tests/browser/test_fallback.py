@@ -7,10 +7,10 @@ import onnx
 import pytest
 
 import webnn_graph
+from support.arrays import floats, integers
 from support.browser import browser_without_webnn, needs_browser, shared_browser
-from support.decoder import decoder_inputs, tiny_decoder
-from support.models import assert_close, parse, random_inputs, reference
-from support.modules import floats, integers
+from support.decoder import greedy_tokens, tiny_decoder
+from support.models import assert_close, assert_each_close, parse, random_inputs, reference
 from support.site import Site
 from support.staged import STAGED
 from support.visitors import RUNTIME, evaluate, needs_packages, run_each
@@ -35,7 +35,7 @@ TYPES = parse(
         g = Neg(h)  c = Not(b)  j = Mul(i, i) }"""
 )
 SMALL_CONSTANTS = "extends: chromium\nmax_constant_bytes: 10000\n"
-# Makes WebNN refuse to build while `window.isBroken`.
+# Makes WebNN refuse to build while `isBroken`.
 BREAKABLE = """const { tanh } = MLGraphBuilder.prototype;
     let isBroken = true;
     MLGraphBuilder.prototype.tanh = function (x) {
@@ -89,8 +89,7 @@ def test_the_graph_reads_the_modules_weights(model, options, tmp_path, monkeypat
     (tmp_path / "small.yaml").write_text(SMALL_CONSTANTS)
     runs = [random_inputs(model, n=n) for n in (3, 0, 5)]
     results = run_each("wasm", convert(model, tmp_path, **options), runs)
-    for inputs, outputs in zip(runs, results, strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(results, model, runs)
     graph = onnx.load(tmp_path / "m.fallback.onnx", load_external_data=False).graph
     assert sum(len(x.raw_data) for x in graph.initializer) < 1024
 
@@ -134,27 +133,18 @@ def test_a_dump_keeps_the_copy(tmp_path):
 @pytest.mark.parametrize("name", STAGED)
 def test_a_program_runs_each_stage_on_it(name, tmp_path):
     model, runs = STAGED[name]
-    for inputs, outputs in zip(runs, run_each("wasm", convert(model, tmp_path), runs), strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(run_each("wasm", convert(model, tmp_path), runs), model, runs)
 
 
 @pytest.mark.parametrize("backend", ["wasm", "webgpu", "webnn"])
 def test_generation_gives_the_likeliest_tokens(backend, tmp_path):
-    model = tiny_decoder()
-
-    def continued(tokens):
-        for _ in range(5):
-            inputs = decoder_inputs(new=len(tokens)) | {"input_ids": np.array([tokens])}
-            tokens = [*tokens, int(reference(model, inputs)["logits"][0, -1].argmax())]
-        return tokens[-5:]
-
     prompts = [[1, 2, 3, 4], [1, 2, 5]]  # the second cuts the first one's caches short
     body = """const model = await load(), texts = [];
         for (const x of argument)
             texts.push(await Array.fromAsync(model.generate(x, { maxTokens: 5 })));
         return [model.backend, texts];"""
-    found = evaluate(backend, convert(model, tmp_path), body, prompts)
-    assert found == [backend, list(map(continued, prompts))]
+    found = evaluate(backend, convert(tiny_decoder(), tmp_path), body, prompts)
+    assert found == [backend, [greedy_tokens(x, 5) for x in prompts]]
 
 
 def test_kept_outputs_are_fed_read_and_released(tmp_path):
@@ -212,8 +202,7 @@ def test_webgpu_runs_only_where_the_runtime_is_right_on_it(tmp_path):
     )
     runs = [{"i": np.arange(50, 50 + n), "j": np.arange(n) % 2} for n in (3, 8)]
     module = convert(model, tmp_path)
-    for inputs, outputs in zip(runs, run_each("webgpu", module, runs), strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(run_each("webgpu", module, runs), model, runs)
     # The default build is wrong for this model.
     body = """const older = () => import(new URL("ort.bundle.min.mjs", runtime));
         return (await load({ fallback: older })).backend;"""

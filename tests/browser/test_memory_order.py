@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from support.arrays import floats, integers
 from support.browser import needs_browser, shared_browser
 from support.graphs import graph_of
-from support.modules import floats, integers, write_module
+from support.modules import write_module
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import constant
 
@@ -33,7 +34,6 @@ def test_a_long_recurrence_holds_its_weights_once(layer, gates, tmp_path):
 
 
 def test_large_gathers_take_turns(tmp_path):
-
     table, rows = floats(50, 1024), integers(0, 9, 2**14)
 
     def build(table, rows):

@@ -2,17 +2,24 @@
 
 import json
 import subprocess
-import sys
 
 import numpy as np
 import onnx
 import pytest
 
 import webnn_graph
+from support.arrays import floats
 from support.browser import BrowserError, needs_browser, run_in_browser, shared_browser
+from support.commands import PROGRAM
 from support.decoder import decoder_inputs, tiny_decoder
-from support.models import assert_close, assert_converts, parse, random_inputs, reference
-from support.modules import floats
+from support.models import (
+    assert_close,
+    assert_converts,
+    assert_each_close,
+    parse,
+    random_inputs,
+    reference,
+)
 
 SIZES = {"n": 1, "m": 0}, {"n": 5, "m": 2}, {"n": 2, "m": 7}
 INPUTS = "(float[n, 4] x, float[m, 4] past)"
@@ -57,8 +64,7 @@ def test_one_transformer_module_serves_three_sizes(optimize, tmp_path):
     model, module = tiny_decoder(), tmp_path / "a b#é.mjs"
     webnn_graph.convert(model, module, dynamic=True, optimize=optimize)
     runs = [decoder_inputs(1, 5, 0), decoder_inputs(1, 1, 5), decoder_inputs(3, 2, 17)]
-    for inputs, outputs in zip(runs, shared_browser().run_each(module, runs), strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(shared_browser().run_each(module, runs), model, runs)
 
 
 @needs_browser
@@ -111,8 +117,7 @@ def test_inline_weights_need_no_other_file(tmp_path):
 
 
 def emit_js(*arguments):
-    command = [sys.executable, "-c", "from webnn_graph.cli import main; exit(main())", "emit-js"]
-    return subprocess.run([*command, *arguments], capture_output=True, check=True).stdout
+    return subprocess.run([*PROGRAM, "emit-js", *arguments], capture_output=True, check=True).stdout
 
 
 @pytest.fixture

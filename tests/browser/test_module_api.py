@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.browser import BrowserError, needs_browser, shared_browser
+from support.browser import BrowserError, needs_browser, shared_browser, steady_clock
 from support.models import parse
 
 pytestmark = needs_browser
@@ -39,6 +39,7 @@ def test_build_graph_gives_a_plain_graph(page):
     """) == [True, 24]
 
 
+@steady_clock()
 def test_runs_at_once_do_not_mix(page):
     assert page("""
         const model = await m.load({ maxGraphs: 2 });

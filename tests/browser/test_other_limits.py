@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import webnn_graph
+from support.arrays import floats, integers
 from support.browser import BrowserError, needs_browser, shared_browser
 from support.decoder import decoder_inputs, tiny_decoder
 from support.models import assert_close, parse, reference
-from support.modules import assert_runs, floats, integers
+from support.modules import assert_runs
 from webnn_graph.ir import ops
 from webnn_graph.ir.operator import OPERATORS
 from webnn_graph.pipelines.targets import load_target

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.browser import needs_browser, shared_browser
-from support.models import assert_close, reference
+from support.browser import needs_browser, shared_browser, steady_clock
+from support.models import assert_each_close, reference
 from support.staged import REWRITTEN, STAGED
 
 pytestmark = needs_browser
@@ -18,8 +18,7 @@ def test_a_module_is_right_at_each_size(name, tmp_path):
     webnn_graph.convert(model, tmp_path / "m.js", dynamic=True)
     runs = [*runs, runs[0]]  # the first size gets an exact graph, and later ones a padded one
     results = shared_browser().run_each(tmp_path / "m.js", runs)
-    for inputs, outputs in zip(runs, results, strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(results, model, runs)
 
 
 def in_page(name, body, folder):
@@ -33,6 +32,7 @@ def in_page(name, body, folder):
     return shared_browser().evaluate(script, shared_browser().url(folder / "m.js"))
 
 
+@steady_clock()
 def test_new_output_lengths_build_nothing(tmp_path):
     body = """
         for (const length of [90, 100]) await model.run({ x: vector(length) });
@@ -44,6 +44,7 @@ def test_new_output_lengths_build_nothing(tmp_path):
     assert in_page("frames from durations", body, tmp_path) == [list(range(101, 110)), 0]
 
 
+@steady_clock()
 def test_runs_reuse_their_tensors_and_can_keep_outputs(tmp_path):
     body = """
         let made = 0;

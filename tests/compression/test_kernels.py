@@ -8,6 +8,7 @@ from onnxruntime.quantization import QuantFormat, QuantType
 
 import webnn_graph
 from support import pywebnn, visitors
+from support.arrays import normal
 from support.browser import needs_browser, run_in_browser, shared_browser
 from support.compressible import (
     constant_bytes,
@@ -16,7 +17,6 @@ from support.compressible import (
     images,
     kernels,
     language_model,
-    normal,
     tokens,
 )
 from support.models import parse, reference
@@ -253,7 +253,8 @@ def test_a_bias_with_a_scale_of_its_own(removed, tmp_path):
         bias=random.integers(-999, 999, 80, "int32"),
     )
     pipeline, inputs = {"extends": "default", "remove": removed}, {"x": normal(3, 80)}
-    assert kernels(webnn_graph.convert(model, tmp_path / "m.js", pipeline=pipeline)) != len(removed)
+    graph = webnn_graph.convert(model, tmp_path / "m.js", pipeline=pipeline)
+    assert kernels(graph) == (0 if removed else 1)
     assert error(run_in_browser(tmp_path / "m.js", inputs), reference(model, inputs)) < 0.01
 
 

@@ -6,14 +6,14 @@ import pytest
 
 import webnn_graph
 from support import pywebnn
-from support.browser import needs_browser, run_in_browser
+from support.arrays import normal
+from support.browser import BrowserError, needs_browser, run_in_browser
 from support.compressible import (
     constant_bytes,
     error,
     image_model,
     images,
     language_model,
-    normal,
     tokens,
 )
 from support.models import parse, reference
@@ -153,7 +153,7 @@ def test_load_refuses_weights_that_expand_beyond_the_browser(tmp_path):
     webnn_graph.convert(
         parse(text, w=np.eye(1024, dtype="int8"), **scales), tmp_path / "m.js", target=str(target)
     )
-    with pytest.raises(Exception, match=r"1\.55 GB once built.*--compress int8"):
+    with pytest.raises(BrowserError, match=r"1\.55 GB once built.*--compress int8"):
         run_in_browser(tmp_path / "m.js", {"x0": normal(1, 1024)})
 
 

@@ -7,24 +7,16 @@ import numpy as np
 import pytest
 
 import webnn_graph
+from support.commands import snapshot
 from support.graph_files import SAMPLE, write_text
 from support.models import parse
-from webnn_graph.cli import main
 
 EXTRACT = "extract-weights --output-dir d --weights w.bin --manifest m.json --output-graph out.json"
 
 
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def sample(in_folder):
     Path("sample.webnn").write_text(SAMPLE)
-
-    def run(line, status=0):
-        actual, streams = main(line.split()), capsys.readouterr()
-        assert actual == status, streams.err
-        return streams
-
-    return run
 
 
 def test_text_to_json_to_text_loses_nothing(cli):
@@ -89,7 +81,7 @@ def test_extract_and_inline_undo_each_other(cli):
     assert Path("back.json").read_text() == cli("parse sample.webnn").out
 
 
-def test_extract_takes_along_the_weights_in_a_file(cli, tmp_path):
+def test_extract_takes_along_the_weights_in_a_file(cli):
     cli(f"{EXTRACT} --input sample.webnn")
     cli(
         "extract-weights --input out.json --output-dir e --output-graph e/g.webnn "
@@ -166,9 +158,9 @@ def test_no_output_overwrites_an_input(cli, line):
     Path("d/k.bin").write_bytes(Path("w.bin").read_bytes())
     tensor_folder(a=np.uint8([1]))
     write_manifest({"a": 8})
-    before = {x: x.read_bytes() for x in Path().rglob("*") if x.is_file()}
+    before = snapshot()
     assert "would be overwritten" in cli(line, status=1).err
-    assert {x: x.read_bytes() for x in Path().rglob("*") if x.is_file()} == before
+    assert snapshot() == before
 
 
 @pytest.mark.parametrize("victim", ["m.weights", "m.manifest.json"])

@@ -12,17 +12,13 @@ import safetensors.numpy
 
 import webnn_graph
 from support import pywebnn
+from support.commands import snapshot
 from support.models import parse
 from webnn_graph import Error
-from webnn_graph.cli import main
 
 X = {"x": np.ones((1, 600), np.float32)}
+UNPACK = "unpack-weights --weights m.weights --manifest m.manifest.json --output-dir d"
 pytestmark = pytest.mark.usefixtures("in_folder")
-
-
-@pytest.fixture
-def in_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def model(weight):
@@ -38,10 +34,6 @@ def convert(weight, output, **options):
 
 def result(graph, run=webnn_graph.run):
     return run(graph, X)["y"].mean()
-
-
-def command(line):
-    return main(line.split())
 
 
 def forget_digest(*names):
@@ -79,7 +71,7 @@ def test_every_file_has_the_documented_digest():
         ("m.safetensors", ["m.safetensors"]),
     ],
 )
-def test_files_of_another_conversion_are_refused(weights, stale, capsys):
+def test_files_of_another_conversion_are_refused(weights, stale, cli):
     convert(1, "m.webnn", weights=weights)
     convert(2, "old/m.webnn", weights=f"old/{weights}")
     for name in stale:
@@ -87,8 +79,7 @@ def test_files_of_another_conversion_are_refused(weights, stale, capsys):
     with pytest.raises(Error, match="are from different conversions"):
         webnn_graph.load("m.webnn")
     for line in "validate m.webnn", "emit-js m.webnn", "inline-weights --input m.webnn --output i":
-        assert command(line) == 1
-        assert "are from different conversions" in capsys.readouterr().err
+        assert "are from different conversions" in cli(line, status=1).err
 
 
 def test_content_decides_where_the_weights_have_no_digest():
@@ -103,27 +94,25 @@ def test_content_decides_where_the_weights_have_no_digest():
     assert result("m.webnn") == 2
 
 
-def test_damaged_weights_are_refused(capsys):
+def test_damaged_weights_are_refused(cli):
     convert(1, "m.webnn")
     Path("m.weights").write_bytes(Path("m.weights").read_bytes()[:-1] + b"\1")
     with pytest.raises(Error, match="damaged"):
         result("m.webnn")
-    assert command("unpack-weights --weights m.weights --manifest m.manifest.json --output-dir d")
-    assert "damaged" in capsys.readouterr().err
+    assert "damaged" in cli(UNPACK, status=1).err
 
 
-def test_packing_keeps_the_digest_true(capsys):
+def test_packing_keeps_the_digest_true(cli):
     convert(1, "m.webnn")
     whole = Path("m.weights").read_bytes()
-    command("unpack-weights --weights m.weights --manifest m.manifest.json --output-dir d")
+    cli(UNPACK)
     pack = "pack-weights --manifest m.manifest.json --input-dir d --output m.weights"
-    assert command(pack) == 0
+    cli(pack)
     Path("d/b.bin").write_bytes(np.full(600, 3, np.float32))
-    assert command(pack) == 1
-    assert 'delete "digest"' in capsys.readouterr().err
+    assert 'delete "digest"' in cli(pack, status=1).err
     assert Path("m.weights").read_bytes() == whole
     forget_digest("m.webnn", "m.manifest.json")
-    assert command(pack) == 0
+    cli(pack)
     assert result("m.webnn") == 3
 
 
@@ -174,10 +163,6 @@ def test_a_live_graph_holds_no_file(tmp_path, weights):
     assert result(graph := webnn_graph.load("m.webnn")) == 1
     opened = [str(x.resolve()) for x in Path("/proc/self/fd").iterdir()]
     assert str(tmp_path) not in Path("/proc/self/maps").read_text() + str(opened), graph
-
-
-def snapshot():
-    return {x.name: x.read_bytes() for x in Path().iterdir()}
 
 
 @pytest.mark.parametrize("has_digest", [True, False])

@@ -12,10 +12,10 @@ import onnx
 import pytest
 
 import webnn_graph
+from support.commands import PROGRAM
 from support.models import parse
 
 COMMIT = "c0ffee".ljust(40, "0")
-CONVERT = "import sys, webnn_graph.cli as cli; sys.exit(cli.main())"
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def convert(tmp_path):
         }
 
         def convert(address):
-            command = [sys.executable, "-c", CONVERT, "convert-onnx", "--input", address]
+            command = [*PROGRAM, "convert-onnx", "--input", address]
             return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
         yield convert

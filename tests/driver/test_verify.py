@@ -17,9 +17,8 @@ STATIC = ["--override-dim", "sequence_length=3", "--override-dim", "past_sequenc
 PLUGIN = """
 from webnn_graph.ir import ops
 from webnn_graph.passes.base import Pass, register_pass
-from webnn_graph.passes.rewriting import apply_rewrites
 from webnn_graph.ir.patterns import producer
-from webnn_graph.passes.rewriting import rewrite
+from webnn_graph.passes.rewriting import apply_rewrites, rewrite
 
 
 @rewrite("webnn.softmax")

@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 import webnn_graph
+from support.arrays import normal
 from support.browser import VARIABLE, needs_browser
 from support.models import parse
 from webnn_graph.cli import main
@@ -18,7 +19,6 @@ SIZES_AS_VALUES = """(float[n, 3] x, bool[n] keep) => (ramp, mean, last, flag) {
     count = Cast<to = 1>(length)  mean = Div(x, count)
     last = Slice(x, minus, far)  flag = Not(keep)
 }"""
-RANDOM = np.random.default_rng(0)
 
 
 def sizes_as_values():
@@ -26,7 +26,7 @@ def sizes_as_values():
 
 
 def free_length_lstm():
-    weights = {name: RANDOM.standard_normal((1, 8, 2), np.float32) for name in "wr"}
+    weights = {"w": normal(1, 8, 2), "r": normal(1, 8, 2, seed=1)}
     return parse("(float[n, 1, 2] x) => (y) { y = LSTM<hidden_size = 2>(x, w, r) }", **weights)
 
 

@@ -7,6 +7,7 @@ import onnx_graphsurgeon
 import pytest
 
 import webnn_graph
+from support.commands import snapshot
 from support.models import assert_close, parse, random_inputs, reference
 from webnn_graph.cli import main
 from webnn_graph.frontends.onnx import read_onnx
@@ -166,10 +167,10 @@ def test_damaged_files_convert_or_are_refused(seed, tmp_path):
 @pytest.mark.parametrize("victim", ["m.onnx", "m.data"])
 def test_no_output_overwrites_an_input(flag, victim, tmp_path):
     path = external(tmp_path)
-    before = {x: x.read_bytes() for x in tmp_path.iterdir()}
+    before = snapshot(tmp_path)
     command = ["convert-onnx", "--input", str(path), "--output", str(tmp_path / "m.webnn")]
     assert main([*command, flag, str(tmp_path / victim)]) == 1
-    assert {x: x.read_bytes() for x in tmp_path.iterdir()} == before
+    assert snapshot(tmp_path) == before
 
 
 @pytest.mark.parametrize(
@@ -192,7 +193,7 @@ def test_a_write_that_stops_leaves_earlier_files(failure, tmp_path, monkeypatch)
     command = ["convert-onnx", "--input", str(external(tmp_path))]
     monkeypatch.chdir(tmp_path)
     assert main(command) == 0
-    before = {x: x.read_bytes() for x in tmp_path.iterdir()}
+    before = snapshot(tmp_path)
 
     def stop(self):
         yield b"partial"
@@ -200,4 +201,4 @@ def test_a_write_that_stops_leaves_earlier_files(failure, tmp_path, monkeypatch)
 
     monkeypatch.setattr(FileTensor, "byte_blocks", stop)
     assert main(command) != 0
-    assert {x: x.read_bytes() for x in tmp_path.iterdir()} == before
+    assert snapshot(tmp_path) == before

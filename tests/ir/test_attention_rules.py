@@ -23,10 +23,10 @@ def cache(heads=HEADS, length="past"):
     return Input(["b", heads, length, SIZE])
 
 
-def truths(*shape, dtype="int32"):
+def truths(*shape):
     """A mask that always shows the first key."""
     return Input(
-        list(shape), dtype, lambda rng, n, _: rng.integers(0, 2, n) | (np.arange(n[-1]) == 0)
+        list(shape), "int32", lambda rng, n, _: rng.integers(0, 2, n) | (np.arange(n[-1]) == 0)
     )
 
 
@@ -135,7 +135,7 @@ def test_cross_attention(memory, bias):
     node.check(*NO_CACHE)
 
 
-def grouped(*extra, packed=False, past="past", total="past + s", shortfall=0, **attributes):
+def grouped(*extra, packed=False, past="past", shortfall=0, **attributes):
     """As exporters write it: the total length is that of the attention mask."""
 
     def last(rng, shape, sizes):
@@ -147,7 +147,7 @@ def grouped(*extra, packed=False, past="past", total="past + s", shortfall=0, **
         cache(2, past),
         cache(2, past),
         Input(["b"], "int32", last),
-        Input([total]),
+        Input(["past + s"]),
         *extra,
     )
     node = OneNode(

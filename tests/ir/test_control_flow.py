@@ -34,6 +34,7 @@ def test_branches_of_one_shape_become_where(condition):
                else_branch = e () => (b) { b = Neg(x) }>(c) }""")
     inputs = random_inputs(model, n=4) | {"c": np.array([condition])}
     graph = webnn_graph.convert(model, dynamic=True)
+    assert "webnn.where" in [node.op for node in graph]
     assert_close(webnn_graph.run(graph, inputs), reference(model, inputs))
 
 

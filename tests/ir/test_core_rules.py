@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import webnn_graph
-from support.models import assert_close, assert_converts, parse, random_inputs, reference
+from support.models import assert_close, assert_converts, named_in, parse, random_inputs, reference
 
 END = 2**63 - 1
 INDICES = [-END, -9, -3, -1, 0, 1, 2, 9, END]
@@ -60,7 +60,7 @@ def test_every_slice_at_every_size(step):
 def test_static_and_dynamic(opset, body, tmp_path):
     constants = {"two": np.float32(2), "one": 1, "back": -3, "pads": [1, -1, 2, 2]}
     constants["huge"] = np.float32(12345678)
-    used = {name: x for name, x in constants.items() if name in body}
+    used = named_in(body, constants)
     model = parse(f"(float[n, 4] x, float[n, 5] five) => (y) {{ {body} }}", opset, **used)
     assert_converts(model, tmp_path, [{"n": 2}, {"n": 7}])
 

@@ -5,6 +5,7 @@ import pytest
 
 import webnn_graph
 from support import browser
+from support.arrays import floats
 from support.models import assert_close, parse, random_inputs, reference
 
 f32, i32, i64 = np.float32, np.int32, np.int64
@@ -14,23 +15,20 @@ RUNTIMES = [
 ]
 
 
-def noise(*shape):
-    return np.random.default_rng(shape).standard_normal(shape).astype(f32)
-
-
-@pytest.mark.parametrize(("suffix", "target", "run"), RUNTIMES)
+@pytest.mark.parametrize("in_browser", [False, pytest.param(True, marks=browser.needs_browser)])
 @pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
 @pytest.mark.parametrize(("op", "gates"), [("GRU", 3), ("LSTM", 4)])
-def test_packed_layer(tmp_path, op, gates, direction, suffix, target, run):
+def test_packed_layer(tmp_path, op, gates, direction, in_browser):
     ways, outputs = 1 + (direction == "bidirectional"), "y, h, c" if op == "LSTM" else "y, h"
     model = parse(
         f"""(float[seq, n, 3] x, int32[n] lens, float[{ways}, n, 2] first) => ({outputs}) {{
         {outputs} = {op}<hidden_size = 2, direction = "{direction}">(x, w, r, b, lens, first) }}""",
-        w=noise(ways, gates * 2, 3),
-        r=noise(ways, gates * 2, 2),
-        b=noise(ways, gates * 4),
+        w=floats(ways, gates * 2, 3),
+        r=floats(ways, gates * 2, 2),
+        b=floats(ways, gates * 4),
     )
-    path = tmp_path / "m.js" if suffix == ".js" else None  # graph files need a fixed length
+    path = tmp_path / "m.js" if in_browser else None  # graph files need a fixed length
+    run = browser.run_in_browser if in_browser else webnn_graph.run
     graph = webnn_graph.convert(model, path, dynamic=True, target="chromium")
     for steps, lengths in (5, [5, 3, 0]), (1, [1]), (30, [2, 29]):
         inputs = random_inputs(model, seq=steps, n=len(lengths)) | {"lens": i32(lengths)}
@@ -56,7 +54,7 @@ CONSTANTS = {
         "ones": i64([1, 1]),
         "unit": f32([1, 1]),
         "odd": f32([0.855, 0.725]),
-        "table": noise(1, 1, 7, 7),
+        "table": floats(1, 1, 7, 7),
     },
 }
 

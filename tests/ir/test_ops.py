@@ -8,7 +8,7 @@ from support.graphs import graph_of
 from webnn_graph.extend import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.graph import Graph, Value
-from webnn_graph.ir.operator import Trait, having
+from webnn_graph.ir.operator import OPERATORS, Trait, having
 from webnn_graph.ir.types import TensorType
 
 ONE = np.ones((1, 1), np.float32)
@@ -51,8 +51,6 @@ def test_building_outside_a_builder_says_so():
 
 
 def test_every_operator_is_in_ops():
-    from webnn_graph.ir.operator import OPERATORS
-
     webnn = [x for op, x in OPERATORS.items() if op.startswith("webnn.")]
     assert webnn and not [x.name for x in webnn if not hasattr(ops, x.name)]
 

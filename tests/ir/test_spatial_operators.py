@@ -3,15 +3,13 @@
 import numpy as np
 import pytest
 
-from support.one_node import Draw
+from support.arrays import floats
 from webnn_graph.ir import ops
 from webnn_graph.ir.builder import Builder
 from webnn_graph.ir.errors import InvalidGraph
 from webnn_graph.ir.graph import Value
 from webnn_graph.ir.sizes import Dimension
 from webnn_graph.ir.types import TensorType
-
-floats = Draw(0).floats
 
 
 def run(operator, *arrays, **options):

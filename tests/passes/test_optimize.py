@@ -1,12 +1,11 @@
 """Each rewrite of `--optimize`: the nodes that it leaves, and ONNX Runtime's results."""
 
-import re
-
 import numpy as np
 import pytest
 
 import webnn_graph
-from support.models import assert_converts, parse
+from support.graphs import operators_of
+from support.models import assert_converts, named_in, parse
 from webnn_graph.testing import assert_equivalent, assert_transforms
 
 RNG = np.random.default_rng(0)
@@ -129,15 +128,14 @@ CASES = {
 
 
 def model_of(body):
-    used = {name: x for name, x in CONSTANTS.items() if name in re.findall(r"\w+", body)}
-    return parse(f"(float[n, 4, 4, 4] x) => (y) {{ {body} }}", **used)
+    return parse(f"(float[n, 4, 4, 4] x) => (y) {{ {body} }}", **named_in(body, CONSTANTS))
 
 
 @pytest.mark.filterwarnings("ignore:WebNN has no")
 @pytest.mark.parametrize(("body", "left"), CASES.values(), ids=CASES)
 def test_rewrite(body, left, tmp_path):
     graph = webnn_graph.convert(model_of(body), dims={"n": 3}, optimize=True)
-    assert " ".join(node.op.removeprefix("webnn.") for node in graph) == left
+    assert operators_of(graph) == left.split()
     assert_converts(model_of(body), tmp_path, [{"n": 3}, {"n": 1}], optimize=True)
 
 
@@ -209,7 +207,7 @@ def test_folding_keeps_within_float32(body, weights, row):
 )
 def test_float16_keeps_its_last_digit(body, left):
     numbers = {"w": np.eye(2), "u": [1, 2048], "root": 2**0.5, "one": 1.001, "half": 0.5}
-    used = {name: np.float16(x) for name, x in numbers.items() if name in re.findall(r"\w+", body)}
+    used = {name: np.float16(x) for name, x in named_in(body, numbers).items()}
     model = parse(f"(float16[1, 2] x) => (y) {{ {body} }}", **used)
     graph = webnn_graph.convert(model, optimize=True)
-    assert " ".join(node.op.removeprefix("webnn.") for node in graph) == left
+    assert operators_of(graph) == left.split()

@@ -5,6 +5,7 @@ import pytest
 
 import webnn_graph
 from support import pywebnn
+from support.arrays import floats
 from support.decoder import decoder_inputs, tiny_decoder
 from support.models import assert_close, parse, random_inputs, reference
 from support.padded import run_poisoned, run_poisoned_in_pywebnn
@@ -18,7 +19,7 @@ from webnn_graph.testing import assert_same_ir, transformed
 
 
 def weights(*shape):
-    return np.random.default_rng(shape).standard_normal(shape).astype("f4") / 2
+    return floats(*shape) / 2
 
 
 CONSTANTS = {
@@ -201,7 +202,7 @@ def test_an_infinity_does_not_turn_into_nan(body):
     assert_close(run_poisoned(webnn_graph.convert(model, pad_dims={"n": 6}), inputs), expected)
 
 
-def test_a_size_of_0_leaves_no_poison(tmp_path):
+def test_a_size_of_0_leaves_no_poison():
     body = "p = Softmax(a) s = MatMul(p, x) t = ReduceSum(x, zero) y = Add(s, t)"
     model = model_of(f"(float[3, n] a, float[n, 2] x) => (y) {{ {body} }}")
     graph = webnn_graph.convert(model, pad_dims={"n": 4})

@@ -8,7 +8,8 @@ import pytest
 
 from support import pywebnn
 from support.graph_files import emit
-from support.legalized import assert_legalizes, declared, legalized, operators_of, weights
+from support.graphs import operators_of
+from support.legalized import assert_legalizes, declared, legalized, weights, without_quirk
 from support.models import parse
 from webnn_graph import Error, convert
 from webnn_graph.ir import ops
@@ -25,9 +26,7 @@ def check(tmp_path):
     def load(graph):
         return partial(pywebnn.run, emit(graph, tmp_path / "g.webnn"))
 
-    return lambda *case, target=RUSTNN, **options: assert_legalizes(
-        target, *case, load=load, **options
-    )
+    return lambda *case, target=RUSTNN: assert_legalizes(target, load, *case)
 
 
 def indices(*values):
@@ -276,11 +275,9 @@ EACH_CASE = [
 @pytest.mark.parametrize(("quirk", "case"), EACH_CASE)
 def test_quirk_cures_a_fault(check, quirk, case):
     check(*case)
-    without = replace(RUSTNN, quirks=tuple(x for x in RUSTNN.quirks if x != quirk), limits={})
+    uncured = without_quirk(RUSTNN, quirk)
     with pytest.raises((AssertionError, Error, pywebnn.PywebnnError)):
-        check(
-            *case, target=without if quirk == "limits" else replace(without, limits=RUSTNN.limits)
-        )
+        check(*case, target=replace(uncured, limits={}) if quirk == "limits" else uncured)
 
 
 @pywebnn.needs_pywebnn
@@ -294,8 +291,7 @@ def test_4_bit_weights_stay_packed_only_by_their_cure():
         graph = declared(lambda x: x @ quantized("int4", (64, 256), (64, 2)), ("float32", 2, 64))
         return max(x.content.nbytes for x in legalized(graph, target).constants)
 
-    others = tuple(x for x in RUSTNN.quirks if x != "no-packed-constants")
-    assert stored_bytes(RUSTNN) * 2 == stored_bytes(replace(RUSTNN, quirks=others))
+    assert stored_bytes(RUSTNN) * 2 == stored_bytes(without_quirk(RUSTNN, "no-packed-constants"))
 
 
 def test_every_cure_is_shown_to_be_needed():

@@ -1,7 +1,5 @@
 """A graph for rustnn fails in pywebnn at the sizes that it was not converted for."""
 
-from dataclasses import replace
-
 import numpy as np
 import onnx
 import pytest
@@ -9,7 +7,7 @@ import pytest
 import webnn_graph
 from support import browser, pywebnn
 from support.graph_files import emit
-from support.legalized import declared, legalized
+from support.legalized import declared, legalized, without_quirk
 from support.models import assert_close, parse, random_inputs, reference
 from webnn_graph.cli import main
 from webnn_graph.ir import ops
@@ -73,7 +71,7 @@ def test_size_whose_dimension_is_no_axis(tmp_path):
 @pywebnn.needs_pywebnn
 def test_pywebnn_is_silently_wrong_without_the_check(tmp_path):
     text, _, outside = CASES["equal dimensions"]
-    unchecked = replace(RUSTNN, quirks=tuple(x for x in RUSTNN.quirks if x != "unchecked-sizes"))
+    unchecked = without_quirk(RUSTNN, "unchecked-sizes")
     graph = legalized(webnn_graph.convert(model := parse(text), dynamic=True), unchecked)
     wrong = pywebnn.run(emit(graph, tmp_path / "g.webnn"), feed(outside))
     assert wrong["y"] == reference(model, feed(outside))["y"] / 2
@@ -110,5 +108,5 @@ def test_modules_made_of_a_checked_graph(tmp_path):
 def test_summary_says_whether_constraints_are_checked(tmp_path, capsys, output, claim):
     onnx.save(parse(CASES["equal dimensions"][0]), source := tmp_path / "m.onnx")
     files = ["--input", str(source), "--output", str(tmp_path / output)]
-    main(["convert-onnx", *files, "--experimental-dynamic-inputs"])
+    assert main(["convert-onnx", *files, "--experimental-dynamic-inputs"]) == 0
     assert claim in capsys.readouterr().out

@@ -1,23 +1,14 @@
 import runpy
-import shlex
 import tempfile
 import textwrap
 from pathlib import Path
-from typing import NamedTuple
 
 import onnx
 import pytest
 
-from webnn_graph.cli import main
 from webnn_graph.pipelines.configuration.plugins import REGISTRIES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
 
 
 @pytest.fixture(autouse=True)
@@ -39,13 +30,3 @@ def write():
         return name
 
     return write
-
-
-@pytest.fixture
-def cli(capsys):
-    def cli(line, status=0):
-        result = Result(main(shlex.split(line)), *capsys.readouterr())
-        assert result.status == status, result.err
-        return result
-
-    return cli

@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from importlib.metadata import version
 from pathlib import Path
 
 import onnx
 import pytest
 
+from support.commands import PROGRAM
 from support.models import parse
 
 
@@ -81,6 +81,5 @@ def test_completion(cli):
     line = "webnn-graph opt --dump-i"
     request = {"COMP_LINE": line, "COMP_POINT": str(len(line)), "_ARGCOMPLETE": "1"}
     environment = os.environ | request | {"_ARGCOMPLETE_STDOUT_FILENAME": "answer"}
-    command = [sys.executable, "-c", "import webnn_graph.cli; webnn_graph.cli.main()"]
-    subprocess.run(command, env=environment, check=True)
+    subprocess.run(PROGRAM, env=environment, check=True)
     assert Path("answer").read_text().split() == ["--dump-ir"]

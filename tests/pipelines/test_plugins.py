@@ -11,6 +11,7 @@ import onnx
 import pytest
 
 import webnn_graph
+from support.commands import PROGRAM
 from webnn_graph.extend import Pass, ops, parse_ir, register_pass, to_networkx
 from webnn_graph.ir.builder import Builder
 from webnn_graph.pipelines.configuration.loading import load_pipeline
@@ -27,8 +28,8 @@ def custom_model(call):
     return onnx.parser.parse_model(f"{header} m (float[3] x) => (y) {{ y = com.example.{call} }}")
 
 
-def python(code, *arguments, **options):
-    command = [sys.executable, "-c", code, *arguments]
+def python(code, **options):
+    command = [sys.executable, "-c", code]
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
@@ -66,8 +67,8 @@ def test_the_example_package_is_found_once_it_is_installed(write, folder):
     write("p.yaml", "{extends: default, passes: [limit-nodes: {most: 1}]}")
 
     def convert(*flags):
-        code = "import webnn_graph.cli; webnn_graph.cli.main()"
-        return python(code, "convert-onnx", "--input", "cube.onnx", *flags, env=installed).stderr
+        command = [*PROGRAM, "convert-onnx", "--input", "cube.onnx", *flags]
+        return subprocess.run(command, capture_output=True, text=True, env=installed).stderr
 
     assert "Wrote cube.webnn" in convert()
     assert (webnn_graph.run("cube.webnn", {"x": X})["y"] == X**3).all()

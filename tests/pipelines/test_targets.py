@@ -61,7 +61,7 @@ def test_saved_limits_are_a_target(dropped, saved_limits, tmp_path):
     assert_close(run_in_browser(module, narrowed), reference(model, inputs))
 
 
-def test_ranges_and_positions_are_narrowed(narrow, tmp_path):
+def test_ranges_and_positions_are_narrowed(narrow):
     options = {"target": narrow, "max_dims": {"n": 8}, "dynamic": True, "verify_each": True}
     graph = webnn_graph.convert(POSITIONS, **options)
     assert {x.dtype for node in graph for x in node.outputs} == {"float32", "int32"}
@@ -80,6 +80,8 @@ def test_a_profile_may_merge_and_repeat_keys(tmp_path):
     (tmp_path / "t.yaml").write_text(text)
     limits = load_target(tmp_path / "t.yaml").limits
     assert limits["exp"]["input"]["dataTypes"] == ["float32"]
+    (tmp_path / "t.yaml").write_text("limits: {<<: {tanh: int8}}")
+    assert load_target(tmp_path / "t.yaml").limits["tanh"]["input"]["dataTypes"] == ["int8"]
 
 
 def test_a_profile_can_lower_a_rank(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.models import assert_close, parse, random_inputs, reference
+from support.models import assert_close, named_in, parse, random_inputs, reference
 
 f32, i64 = np.float32, np.int64
 CONSTANTS = {
@@ -45,7 +45,7 @@ NEAR_MISSES = {
 
 @pytest.mark.parametrize("body", NEAR_MISSES.values(), ids=NEAR_MISSES)
 def test_near_miss(body):
-    used = {name: x for name, x in CONSTANTS.items() if name in body}
+    used = named_in(body, CONSTANTS)
     model = parse(f"(float[4, 4] x) => (y) {{ {body} }}", **used)
     inputs = random_inputs(model)
     assert_close(webnn_graph.run(webnn_graph.convert(model), inputs), reference(model, inputs))

@@ -5,8 +5,9 @@ import pytest
 
 import webnn_graph
 from support import pywebnn
-from support.browser import needs_browser, shared_browser
-from support.models import assert_close, parse, random_inputs, reference
+from support.browser import needs_browser, shared_browser, steady_clock
+from support.decoder import greedy_continuation
+from support.models import assert_close, assert_each_close, parse, random_inputs, reference
 from webnn_graph.runtime import TextGenerator
 
 CACHE = "float[batch, 1, past, head_size]"
@@ -56,14 +57,13 @@ def decoder(is_hybrid):
 
 
 def greedy_tokens(model, prompt):
-    """What ONNX Runtime generates when it reads the whole text anew for each token."""
-    text = list(prompt)
-    for _ in range(12):
+    def inputs_for(text):
         inputs = random_inputs(model, batch=1, length=1, total=len(text), past=0, head_size=8)
-        inputs = {name: np.zeros_like(x) for name, x in inputs.items()}
-        inputs |= {"input_ids": np.array([text]), "attention_mask": inputs["attention_mask"] + 1}
-        text.append(int(reference(model, inputs)["logits"][0, -1].argmax()))
-    return text[len(prompt) :]
+        zeros = {name: np.zeros_like(x) for name, x in inputs.items()}
+        ids = np.array([text])
+        return zeros | {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+
+    return greedy_continuation(model, inputs_for, prompt, 12)
 
 
 def conversation(model):
@@ -84,6 +84,7 @@ def test_python_generates_the_same_tokens(is_hybrid, options, tmp_path):
 
 @needs_browser
 @pytest.mark.parametrize("is_hybrid", [False, True])
+@steady_clock()
 def test_the_module_generates_the_same_tokens_with_few_builds(is_hybrid, tmp_path):
     model, browser = decoder(is_hybrid), shared_browser()
     graph = webnn_graph.convert(model, tmp_path / "m.js", dynamic=True)
@@ -131,8 +132,7 @@ def test_a_module_also_lets_that_cache_grow(slots, tmp_path):
     model, path = with_total_as_data(slots), tmp_path / "m.js"
     webnn_graph.convert(model, path, dynamic=True)
     runs = [step(model, total) for total in (1, 4, 8, 9)]
-    for inputs, outputs in zip(runs, shared_browser().run_each(path, runs), strict=True):
-        assert_close(outputs, reference(model, inputs))
+    assert_each_close(shared_browser().run_each(path, runs), model, runs)
     webnn_graph.convert(model, path := tmp_path / "one.js", dynamic=True, stages=False)
     assert_close(shared_browser().run(path, runs[2]), reference(model, runs[2]))
     with pytest.raises(webnn_graph.Error, match="exceeds the cache"):

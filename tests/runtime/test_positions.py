@@ -10,9 +10,9 @@ import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument
 
 import webnn_graph
+from support.arrays import normal
 from support.browser import needs_browser, shared_browser
 from support.models import parse
-from support.staged import noise
 
 ROWS, PROMPT, LONGEST = 12, [3, 2, 4], 30
 LOOKUP = "places = Gather(table, rows)"
@@ -38,7 +38,7 @@ POSITIONS = {
 CONSTANTS = {
     **{"zero": 0, "one": 1, "two": 2, "least": -ROWS, "most": ROWS - 1},
     **{"start": [0], "second": [1], "third": [2], "end": [2**31], "widths": [1, 1, 8]},
-    **{"table": noise(ROWS, 8), "embedding": noise(30, 8), "head": noise(8, 30)},
+    **{"table": normal(ROWS, 8), "embedding": normal(30, 8), "head": normal(8, 30)},
 }
 INPUTS = """int64[batch, length] input_ids, int64[batch, "past + length"] attention_mask,
     int64[batch, length] position_ids, float[batch, past, 8] keys"""
@@ -74,7 +74,11 @@ def tokens_until_failure(kind):
     with suppress(Fail, InvalidArgument):
         while len(text) < LONGEST:
             ids = np.array([text])
-            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "keys": noise(1, 0, 8)}
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "keys": normal(1, 0, 8),
+            }
             inputs["position_ids"] = np.arange(len(text))[None]
             text.append(int(session.run(["scores"], inputs)[0][0, -1].argmax()))
     assert 0 not in text and (len(text) == LONGEST) == ("clamp" in kind)

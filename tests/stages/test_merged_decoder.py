@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import webnn_graph
-from support.browser import needs_browser, shared_browser
+from support.arrays import normal
+from support.browser import needs_browser, shared_browser, steady_clock
+from support.decoder import greedy_continuation
 from support.models import assert_close, parse, reference
-from support.staged import noise
 
 BRANCH = """
     words = Gather(table, input_ids)  new = MatMul(words, w)  {cache}
@@ -24,13 +25,13 @@ MODEL = parse(
         logits, "present.self", "present.cross" = If(use_cache_branch) <
             then_branch = t () => (scores, keys, made) {{ {BRANCH.format(cache=LATER)} }},
             else_branch = e () => (scores, keys, made) {{ {BRANCH.format(cache=FIRST)} }}> }}""",
-    table=noise(30, 8),
-    w=noise(8, 8),
-    head=noise(8, 30),
+    table=normal(30, 8),
+    w=normal(8, 8),
+    head=normal(8, 30),
     one=[1],
 )
-ENCODED, PROMPT, COUNT = noise(1, 5, 8), [3, 1, 4], 12
-NO_PAST = {"past.self": noise(1, 0, 8), "past.cross": noise(1, 0, 8), "use_cache_branch": [False]}
+ENCODED, PROMPT, COUNT = normal(1, 5, 8), [3, 1, 4], 12
+NO_PAST = {"past.self": normal(1, 0, 8), "past.cross": normal(1, 0, 8), "use_cache_branch": [False]}
 
 
 def first_run(tokens):
@@ -40,11 +41,9 @@ def first_run(tokens):
 
 @pytest.fixture(scope="module")
 def greedy():
-    text = list(PROMPT)
-    for _ in range(COUNT):
-        text.append(int(reference(MODEL, first_run(text))["logits"][0, -1].argmax()))
-    assert len(set(text)) > 4
-    return text[len(PROMPT) :]
+    tokens = greedy_continuation(MODEL, first_run, PROMPT, COUNT)
+    assert len({*PROMPT, *tokens}) > 4
+    return tokens
 
 
 def test_the_branch_that_does_not_run_takes_inputs_of_any_length():
@@ -66,6 +65,7 @@ def test_python_generates(greedy):
 
 
 @needs_browser
+@steady_clock()
 def test_the_module_generates_with_a_graph_for_each_branch(greedy, tmp_path):
     webnn_graph.convert(MODEL, tmp_path / "m.js", dynamic=True)
     script = """async ([url, prompt, maxTokens, data]) => {

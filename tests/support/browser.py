@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -16,10 +17,27 @@ __all__ = [
     "needs_browser",
     "run_in_browser",
     "shared_browser",
+    "steady_clock",
 ]
 
 WEBNN_OFF = ("--disable-features=WebMachineLearningNeuralNetwork",)
 EMULATED_GPU = "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"
+STEADY_CLOCK = """(runTime) => {
+    const { build } = MLGraphBuilder.prototype, { dispatch } = MLContext.prototype;
+    let clock = 0;
+    const taking = (time, call) => function (...args) {
+        clock += time;
+        return call.apply(this, args);
+    };
+    MLGraphBuilder.prototype.build = taking(1000, build);
+    MLContext.prototype.dispatch = taking(runTime, dispatch);
+    performance.now = () => clock;
+    globalThis.restoreClock = () => {
+        MLGraphBuilder.prototype.build = build;
+        MLContext.prototype.dispatch = dispatch;
+        delete performance.now;
+    };
+}"""
 
 needs_browser = pytest.mark.skipif(
     not os.environ.get(VARIABLE), reason=f"set {VARIABLE} to a Chromium whose WebNN works"
@@ -44,3 +62,16 @@ def browser_without_webnn():
 def run_in_browser(module, inputs, **options):
     """The outputs of an emitted module, as `webnn_graph.run` gives those of a graph."""
     return shared_browser().run(module, inputs, **options)
+
+
+@contextmanager
+def steady_clock(run_time=20):
+    """In the shared page, a build takes 1000 ms and a run `run_time`, however busy the machine.
+
+    A module times both to choose its graphs, so a test that counts them needs this.
+    """
+    shared_browser().evaluate(STEADY_CLOCK, run_time)
+    try:
+        yield
+    finally:
+        shared_browser().evaluate("() => globalThis.restoreClock?.()")

@@ -2,12 +2,9 @@
 
 import numpy as np
 
+from support.arrays import normal
 from support.models import parse
 from webnn_graph.ir.kernels import is_integer_layer
-
-
-def normal(*shape, scale=1.0, seed=0):
-    return (np.random.default_rng([seed, *shape]).standard_normal(shape) * scale).astype("float32")
 
 
 def language_model():

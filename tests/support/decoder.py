@@ -82,8 +82,8 @@ def tiny_decoder(layers=2):
     )
 
 
-def decoder_inputs(batch=1, new=3, past=0, layers=2, seed=0):
-    random = np.random.default_rng(seed)
+def decoder_inputs(batch=1, new=3, past=0, layers=2):
+    random = np.random.default_rng(0)
     cache = batch, HEADS, past, HEAD_SIZE
     return {
         "input_ids": random.integers(0, VOCABULARY, (batch, new)),
@@ -97,10 +97,18 @@ def decoder_inputs(batch=1, new=3, past=0, layers=2, seed=0):
     }
 
 
-def greedy_tokens(prompt, count):
-    """What ONNX Runtime generates when it reads the whole text anew for each token."""
-    model, text = tiny_decoder(), list(prompt)
+def greedy_continuation(model, inputs_for, prompt, count):
+    """What ONNX Runtime generates when it reads `inputs_for(text)` anew for each token."""
+    text = list(prompt)
     for _ in range(count):
-        inputs = decoder_inputs(1, len(text), 0) | {"input_ids": np.array([text])}
-        text.append(int(reference(model, inputs)["logits"][0, -1].argmax()))
+        text.append(int(reference(model, inputs_for(text))["logits"][0, -1].argmax()))
     return text[len(prompt) :]
+
+
+def greedy_tokens(prompt, count):
+    """The tiny decoder's greedy continuation."""
+
+    def inputs_for(text):
+        return decoder_inputs(1, len(text), 0) | {"input_ids": np.array([text])}
+
+    return greedy_continuation(tiny_decoder(), inputs_for, prompt, count)

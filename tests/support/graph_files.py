@@ -25,9 +25,9 @@ SAMPLE = r"""webnn_graph "a \"sample\"" v2 @quantized {
 """
 
 
-def write_text(folder, nodes, inputs="x: f32[2, 3];", consts="", outputs="y", name="g.webnn"):
+def write_text(folder, nodes, inputs="x: f32[2, 3];", consts="", outputs="y"):
     """The inputs are on line 2, the constants on line 3 and the nodes on line 4."""
-    path = folder / name
+    path = folder / "g.webnn"
     blocks = {"inputs": inputs, "consts": consts, "nodes": nodes, "outputs": outputs}
     body = "".join(f"{block} {{ {text} }}\n" for block, text in blocks.items())
     path.write_text(f'webnn_graph "g" v2 {{\n{body}}}\n', encoding="utf-8")

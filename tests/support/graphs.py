@@ -15,3 +15,7 @@ def graph_of(build, **inputs):
         results = {f"y{i}": x for i, x in enumerate(results)}
     graph.set_outputs(results if isinstance(results, dict) else {"y": results})
     return graph
+
+
+def operators_of(graph):
+    return [node.op.removeprefix("webnn.") for node in graph]

@@ -1,5 +1,7 @@
 """Compares a WebNN graph, once legalized, with what the operators' own evaluators give before."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import webnn_graph
@@ -49,27 +51,22 @@ def legalized(graph, target):
     return graph
 
 
-def on_evaluators(graph):
-    return lambda feed: webnn_graph.run(graph, feed, "numpy")
+def without_quirk(target, quirk):
+    return replace(target, quirks=tuple(x for x in target.quirks if x != quirk))
 
 
-def assert_legalizes(target, build, *inputs, load=on_evaluators, runs=RUNS, **bounds):
-    """`load` makes a function of the legal graph, which is returned."""
-    original = declared(build, *inputs, **bounds)
-    graph = legalized(declared(build, *inputs, **bounds), target)
+def assert_legalizes(target, load, build, *inputs):
+    """`load` makes a function of the legal graph."""
+    original = declared(build, *inputs)
+    graph = legalized(declared(build, *inputs), target)
     run = load(graph)
-    for sizes in runs if graph.dimensions else runs[:1]:
+    for sizes in RUNS if graph.dimensions else RUNS[:1]:
         feed = {
             x.name: given
             if isinstance(given, np.ndarray)
             else numbers(x.dtype, [evaluate(size, sizes) for size in x.shape], seed)
             for seed, (x, given) in enumerate(zip(original.inputs, inputs, strict=True))
         }
-        expected = on_evaluators(original)(feed)
+        expected = webnn_graph.run(original, feed, "numpy")
         is_half = any(x.dtype == np.float16 for x in expected.values())
         assert_close(run(feed), expected, 2e-2 if is_half else 2e-4)
-    return graph
-
-
-def operators_of(graph):
-    return [node.op.removeprefix("webnn.") for node in graph]

@@ -1,5 +1,7 @@
 """Small ONNX models from text, and ONNX Runtime as the oracle for their conversions."""
 
+import re
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -15,6 +17,12 @@ def parse(text, opset=21, **weights):
     for name, array in weights.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
     return model
+
+
+def named_in(text, constants):
+    """Those of the constants that the text of a model mentions."""
+    words = re.findall(r"\w+", text)
+    return {name: x for name, x in constants.items() if name in words}
 
 
 def oracle_session(model):
@@ -52,6 +60,12 @@ def assert_close(actual, expected, tolerance=1e-4):
             np.testing.assert_allclose(actual[name], wanted, tolerance, tolerance, err_msg=name)
         else:
             np.testing.assert_array_equal(actual[name], wanted, err_msg=name)
+
+
+def assert_each_close(results, model, runs, tolerance=1e-4):
+    """Each of `results` is what the model gives for the inputs at that place in `runs`."""
+    for outputs, inputs in zip(results, runs, strict=True):
+        assert_close(outputs, reference(model, inputs), tolerance)
 
 
 def assert_converts(model, folder, sizes=({},), run=webnn_graph.run, suffix=".webnn", **options):

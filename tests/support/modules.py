@@ -16,14 +16,6 @@ from webnn_graph.pipelines.targets import load_target
 CHROMIUM = load_target("chromium")
 
 
-def floats(*shape, dtype="float32"):
-    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
-
-
-def integers(least, most, *shape, dtype="int32"):
-    return np.random.default_rng(shape).integers(least, most + 1, shape).astype(dtype)
-
-
 def write_module(graph, folder, target=CHROMIUM):
     """Legalizes `graph` in place."""
     Legalize().run(graph, Context(target=target))

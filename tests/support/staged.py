@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from support.arrays import normal
 from support.models import parse
 
 
@@ -13,22 +14,18 @@ class Case(NamedTuple):
     runs: list[dict[str, np.ndarray]]
 
 
-def noise(*shape, seed=0):
-    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype("f4")
-
-
-def case(text, *runs, opset=21, **weights):
+def case(text, *runs, **weights):
     """Each run lists the inputs in order."""
-    model = parse(text, opset, **{k: np.asarray(x) for k, x in weights.items()})
+    model = parse(text, **weights)
     types = {x.name: x.type.tensor_type.elem_type for x in model.graph.input}
     dtypes = [onnx.helper.tensor_dtype_to_np_dtype(x) for x in types.values()]
     arrays = (map(np.asarray, run, dtypes) for run in runs)
     return Case(model, [dict(zip(types, x, strict=True)) for x in arrays])
 
 
-ZERO, ONE = np.float32(0), np.float32(1)
-X, Y = noise(3, 4), noise(5, 4)
-BOXES = noise(2, 20, 4)
+ZERO = np.float32(0)
+X, Y = normal(3, 4), normal(5, 4)
+BOXES = normal(2, 20, 4)
 TIES = [[1, 3, 3, -2, 7, 3], [0, 0, 5, 5, -1, 2]]
 
 
@@ -42,8 +39,8 @@ def _resize(mode):
     return case(
         f"""(float[1, 2, h, 4] x, float[2] s) => (y) {{
             all = Concat<axis = 0>(ones, s)  y = Resize<mode = "{mode}">(x, , all) }}""",
-        (noise(1, 2, 3, 4), [2, 1.5]),
-        (noise(1, 2, 5, 4), [0.7, 1.3]),
+        (normal(1, 2, 3, 4), [2, 1.5]),
+        (normal(1, 2, 5, 4), [0.7, 1.3]),
         ones=np.ones(2, "f4"),
     )
 
@@ -62,7 +59,7 @@ REWRITTEN = {
             g = GatherND(x, i)  s = Softmax(g)  p = MatMul(s, w)  y = ScatterND(x, i, p) }""",
         (X, [1, 0, 1]),
         (Y, [0] * 5),
-        w=noise(4, 4),
+        w=normal(4, 4),
     ),
     "rows dealt out under a mask": case(
         """(float[n, 4] x, bool[n] m, float[k, 4] v) => (y) { at = NonZero(m)  i = Transpose(at)
@@ -87,7 +84,7 @@ REWRITTEN = {
             end = Add(at, five)  p = Slice(table, at, end)  y = Add(x, p) }""",
         *((Y, [at]) for at in (3, 27, 31, -9)),
         five=[5],
-        table=noise(32, 4),
+        table=normal(32, 4),
     ),
 }
 
@@ -95,8 +92,8 @@ STAGED = {
     "frames from durations": case(
         """(float[k] x) => (y) { d = Abs(x)  c = Ceil(d)  t = ReduceSum<keepdims = 0>(c)
             n = Cast<to = 7>(t)  r = Range(zero, n, one)  f = Cast<to = 1>(r)  y = Sin(f) }""",
-        (noise(4) * 5,),
-        (noise(9) * 5,),
+        (normal(4) * 5,),
+        (normal(9) * 5,),
         ([0, 0],),
         zero=0,
         one=1,
@@ -141,7 +138,7 @@ STAGED = {
         """(float[2, n] x, int64[1] k) => (y, i, z, j) {
             y, i = TopK(x, k)  z, j = TopK<largest = 0>(x, k) }""",
         (TIES, [4]),
-        (noise(2, 8), [1]),
+        (normal(2, 8), [1]),
     ),
     "slice": case(
         """(float[n, 4] x, int64[1] a, int64[1] b, int64[1] axis, int64[1] step) => (y) {
@@ -154,7 +151,7 @@ STAGED = {
         "(int64[1] at) => (y) { end = Add(at, five)  y = Slice(table, at, end) }",
         *(([at],) for at in (3, 30, 40)),
         five=[5],
-        table=noise(32, 4),
+        table=normal(32, 4),
     ),
     **{f"pad {mode}": _pad(mode) for mode in ("constant", "edge", "reflect", "wrap")},
     "reshape": case(
@@ -164,8 +161,8 @@ STAGED = {
     ),
     "expand": case(
         "(float[n, 1] x, int64[3] to) => (y) { y = Expand(x, to) }",
-        (noise(3, 1), [2, 1, 4]),
-        (noise(1, 1), [1, 5, 2]),
+        (normal(3, 1), [2, 1, 4]),
+        (normal(1, 1), [1, 5, 2]),
     ),
     "tile, split and fill": case(
         """(float[n, 4] x, int64[2] parts) => (t, a, b, f) { t = Tile(x, parts)
@@ -183,8 +180,8 @@ STAGED = {
     "resize to sizes": case(
         """(float[1, 2, 3, 4] x, int64[2] to) => (y) {
             all = Concat<axis = 0>(kept, to)  y = Resize<mode = "linear">(x, , , all) }""",
-        (noise(1, 2, 3, 4), [5, 6]),
-        (noise(1, 2, 3, 4), [2, 9]),
+        (normal(1, 2, 3, 4), [5, 6]),
+        (normal(1, 2, 3, 4), [2, 9]),
         kept=[1, 2],
     ),
     "an axis": case(
@@ -198,8 +195,8 @@ STAGED = {
             kept = NonMaxSuppression(boxes, s, most, overlap, least)  sized = Abs(boxes)
             centered = NonMaxSuppression<center_point_box = 1>(sized, s, most, overlap)
             i = Gather<axis = 1>(kept, two)  y = Gather<axis = 1>(boxes, i) }""",
-        (BOXES, noise(2, 3, 20)),
-        (BOXES, noise(2, 3, 20) - 9),
+        (BOXES, normal(2, 3, 20)),
+        (BOXES, normal(2, 3, 20) - 9),
         most=[6],
         overlap=np.float32([0.1]),
         least=np.float32([0.4]),
@@ -209,8 +206,8 @@ STAGED = {
         """(float[1, count, 2] at, float[1, 1, count] s) => (kept) { sides = Sigmoid(at)
             boxes = Concat<axis = 2>(at, sides)
             kept = NonMaxSuppression<center_point_box = 1>(boxes, s, most, overlap) }""",
-        (3 * noise(1, 500, 2), noise(1, 1, 500)),
-        (np.zeros((1, 3, 2)), noise(1, 1, 3)),
+        (3 * normal(1, 500, 2), normal(1, 1, 500)),
+        (np.zeros((1, 3, 2)), normal(1, 1, 3)),
         most=[1000],
         overlap=np.float32([0.05]),
     ),
@@ -221,7 +218,7 @@ STAGED = {
                                            u = Transpose(f)  v = Identity(x) }> }""",
         (X, True),
         (Y, False),
-        w=noise(4, 4),
+        w=normal(4, 4),
     ),
     "a loop that ends on data": case(
         """(float[n] x) => (y, all) { y, all = Loop("", yes, x) <
@@ -238,7 +235,7 @@ STAGED = {
                 f = Cast<to = 1>(i)  row = Mul(x, f)  next = Concat<axis = 0>(a, row) }> }""",
         (X, 3),
         (Y, 0),
-        start=noise(10, 4),
+        start=normal(10, 4),
     ),
     "a branch in a loop": case(
         """(float[n] x, int64 trips) => (y, same, table) { same = Identity(x)  table = Identity(w)
@@ -249,7 +246,7 @@ STAGED = {
         ([1, -4, 2], 3),
         ([-1], 2),
         zero=ZERO,
-        w=noise(40),
+        w=normal(40),
     ),
     "a choice that may be empty": case(
         """(float[n] x) => (sum, last) { m = Greater(x, zero)  v = Compress(x, m)
