@@ -37,6 +37,8 @@ export interface Port {
   onnxName: string;
   dataType: string;
   shape: number[];
+  /** Of a built graph's output that is a check: why the results are wrong, if it holds 1. */
+  failure?: string;
 }
 export interface Ports {
   inputs: Port[];

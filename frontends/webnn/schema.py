@@ -1,4 +1,8 @@
-"""Checks parsed JSON against the typed dictionaries that describe documents and manifests."""
+"""Checks parsed JSON against the typed dictionaries that describe documents and manifests.
+
+An error must name its place in the file. msgspec leaves the keys out of its paths, and pydantic
+would add half to the time of a command on a small graph.
+"""
 
 import types
 import typing

@@ -116,7 +116,10 @@ def range_(start: Value, limit: Value, delta: Value, *, stash_type: int = 1) -> 
     first, last, step = (ops.cast(ops.reshape(x, []), dtype) for x in (start, limit, delta))
     if is_float(dtype):
         distance = last if _holds(first, 0) else last - first
-        count = selection.stepCount(distance, step)
+        if _holds(step, 1):
+            count = ops.cast(ops.max(ops.ceil(distance), 0), "int32")
+        else:
+            count = selection.stepCount(distance, step)
     else:
         # A longer step may cross more than int32 holds, in few elements.
         wide = dtype if _holds(step, 1) else "int64"
