@@ -213,7 +213,8 @@ def test_weights_that_are_cut_short_are_refused(site, visit):
 def test_a_dropped_connection_resumes(site, visit, knows_ranges):
     site.knows_ranges = knows_ranges
     site.limit = lambda name, _: 500_000 if len(starts(site)) in (1, 2) else None
-    assert visit(RUN) == 1
+    site.may_drop.clear()  # the browser discards what the page has not read by then
+    assert visit("return run(await m.load({ onProgress: () => fetch('/drop') }));") == 1
     assert len(starts(site)) == 3
     assert starts(site)[-1] > 0
 

@@ -18,6 +18,8 @@ class Site(LocalServer):
         self.knows_ranges = True
         self.stalls = False  # whether an answer that breaks off stays open
         self.hung_up = threading.Event()  # set when a client leaves one that is open
+        self.may_drop = threading.Event()  # it stays open until this is set, as by a GET of /drop
+        self.may_drop.set()
         self.cache_control = "no-store"
         super().__init__(_Handler)
 
@@ -27,6 +29,8 @@ class _Handler(BaseHTTPRequestHandler):
         site, name = self.server, unquote(urlsplit(self.path).path)[1:]
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         site.requests.append((name, start))
+        if name == "drop":
+            site.may_drop.set()
         path = site.folder / name
         if name and not path.is_file():
             self.send_error(404)
@@ -47,6 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.rfile.read()
             finally:
                 site.hung_up.set()
+        elif limit is not None:
+            site.may_drop.wait()
 
     def log_message(self, *_):
         pass
