@@ -37,12 +37,12 @@ async function buildOnWebnn(context, spec, weights, dims, options, without) {
     if (!result || port.onnxName === without) return;
     // Each output must be the result of an operator, and of its own.
     const isOwn = result.operands.length && results.indexOf(result) === i;
-    steps.set(port, (!isOwn && recorder.call("reshape", result, port.shape)) || result);
+    steps.set(port, (!isOwn && recorder.reshape(result, port.shape)) || result);
   });
   if (!steps.size) throw new RangeError("At these sizes every output is empty.");
   recorder.checks.forEach(({ fault, failure }, i) => {
     const name = `check ${i}`;
-    const own = recorder.call("reshape", fault, [1]) ?? fault;
+    const own = recorder.reshape(fault, [1]) ?? fault;
     steps.set({ name, onnxName: name, dataType: "int32", shape: [1], failure }, own);
   });
   let builder = new MLGraphBuilder(context);

@@ -17,6 +17,8 @@ const BYTES_AHEAD = 2 ** 25;
 export class Step {
   /** @type {any} */
   result;
+  /** @type {"plain" | "transposed" | undefined} set if Chromium folds it into a constant */
+  folded;
 
   /**
    * @param {Step[]} operands
@@ -34,6 +36,9 @@ export class Step {
 }
 
 class Constant extends Step {
+  /** @type {Step["folded"]} */
+  folded = "plain";
+
   /**
    * @param {DataType} dataType
    * @param {readonly number[]} shape
@@ -235,6 +240,25 @@ export class Recorder {
     const length = byteLengthOf(descriptor);
     if (this.buffer.byteLength < length) this.buffer = new ArrayBuffer(length);
     return new ARRAY_TYPES[descriptor.dataType](this.buffer, 0, product(descriptor.shape));
+  }
+
+  /** @type {(input: Operand, ...options: object[]) => Operand} */
+  transpose(input, ...options) {
+    const step = this.call("transpose", input, ...options);
+    if (step && input?.folded) step.folded = "transposed";
+    return step;
+  }
+
+  /**
+   * When Chromium folds a reshape into a constant, it forgets the transposes before it. Which
+   * operands are constants shows only at the final sizes.
+   * @type {(input: Operand, newShape: readonly number[]) => Operand}
+   */
+  reshape(input, newShape) {
+    const source = input?.folded === "transposed" ? this.call("identity", input) : input;
+    const step = this.call("reshape", source, newShape);
+    if (step) step.folded = source?.folded;
+    return step;
   }
 
   /** @type {(input: Operand, newShape: number[]) => Operand} */
