@@ -101,3 +101,4 @@ quirks:
   - log-of-infinity
   - integer-division-fails
   - limits
+  - softmax-loses-transposes

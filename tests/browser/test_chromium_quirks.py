@@ -54,6 +54,10 @@ def depthwise(height, width, **options):
     return lambda x: ops.conv2d(x, constant(filter), constant(bias), groups=4, **options), image
 
 
+def mixed_channels(x):
+    return ops.conv2d(x, constant(floats(4, 4, 1, 1)))
+
+
 def tied(table):
     def build(indices):
         weights = table()
@@ -140,6 +144,10 @@ CASES = {
     "triangular-multiplies": [(ops.triangular, np.full((3, 4), -np.inf, "float32"))],
     "positions-lose-kept-axis": [
         (lambda x: ops.argMax(x, axis=1, keepDimensions=True) + ops.cast(x, "int32"), TABLE)
+    ],
+    "softmax-loses-transposes": [
+        (lambda x: -ops.transpose(ops.softmax(ops.transpose(x), axis=1)), TABLE),
+        (lambda x: mixed_channels(ops.softmax(mixed_channels(x), axis=1)), IMAGE),
     ],
     "nearest-rounds-otherwise": [(lambda x: ops.resample2d(x, sizes=[5, 12]), IMAGE)],
     "prelu-broadcasts-one-way": [(ops.prelu, floats(8), TABLE)],
@@ -253,3 +261,24 @@ def test_4_bit_weights_stay_packed_in_the_download(tmp_path):
     assert_runs(build, [floats(3, 64)], tmp_path)
     assert (tmp_path / "model.weights").stat().st_size < 64 * 64
     assert "builder.dequantized(" in (tmp_path / "model.js").read_text()
+
+
+@needs_browser
+@pytest.mark.parametrize(
+    "weights",
+    [
+        lambda: constant(floats(80, 64)),
+        lambda: ops.reshape(constant(floats(80 * 64)), [80, 64]),
+        lambda: ops.transpose(constant(floats(8, 10, 64)), [1, 0, 2]),
+        lambda: ops.reshape(ops.arange(80 * 64, "int64"), [80, 64]),
+        lambda: constant(integers(0, 9, 80, 64, dtype="uint8")),
+        lambda: ops.cast(constant(floats(80, 64).astype("float16")), "float32"),
+        lambda: quantized("int8", (80, 64), (1, 1)),
+    ],
+)
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_constant_keeps_its_transpose_through_a_reshape(weights, compact, tmp_path):
+    def build(x):
+        return x + ops.cast(ops.reshape(ops.transpose(weights()), [40, 128]), "float32")
+
+    assert_runs(build, [floats(40, 128)], tmp_path, backend="numpy", compactWeights=compact)

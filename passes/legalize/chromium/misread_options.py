@@ -5,11 +5,13 @@ from webnn_graph.ir.decompositions.constants import precomputed
 from webnn_graph.ir.decompositions.movement import pad_axis_by_axis
 from webnn_graph.ir.decompositions.resampling import resample_by_gathers
 from webnn_graph.ir.graph import Node, Value
-from webnn_graph.ir.operator import OPERATORS, options_of
+from webnn_graph.ir.operator import OPERATORS, named, options_of
 from webnn_graph.ir.target import Target
-from webnn_graph.passes.legalize.base import quirk
+from webnn_graph.ir.webnn import movement
+from webnn_graph.passes.legalize.base import isolated_quirk, quirk
 from webnn_graph.passes.rewriting import Replacement, rebuilt
 
+FENCES = named("gemm matmul reshape where")  # Chromium cancels no transposes across these
 GATE_AXES = {"weight": -2, "recurrentWeight": -2, "bias": -1, "recurrentBias": -1}
 
 
@@ -29,6 +31,18 @@ def restore_kept_axis(node: Node, target: Target) -> Replacement:
     if not node.attrs.get("keepDimensions"):
         return None
     return ops.reshape(rebuilt(node, node.inputs, keepDimensions=False)[0], node.output.shape)
+
+
+@isolated_quirk("softmax-loses-transposes", "webnn.softmax")
+def fence_softmax(node: Node) -> Replacement:
+    """A `reshape` to the same shape after a softmax, so that the transposes around it stay.
+
+    Chromium cancels them as if it were elementwise, and leaves its axis as it is. That includes
+    the transposes that it puts around convolutions and pools. Attention is fenced by its product.
+    """
+    if any(user.op in FENCES for user in node.output.users):
+        return None
+    return movement.reshape(rebuilt(node, node.inputs)[0], newShape=node.output.shape)
 
 
 @quirk("nearest-rounds-otherwise", "webnn.resample2d")
