@@ -65,6 +65,17 @@ def test_the_tensors_of_other_libraries_are_inputs(page, backend):
 
 
 @on_each_backend
+def test_runs_that_reuse_memory_disturb_no_other_run_or_result(page, backend):
+    body = """const model = await load();
+        const filled = (n) => ({ x: { ...x, data: x.data.map(() => n) } });
+        const { y: kept } = await model.run({ ...feeds, ...filled(1) }, { keep: ["y"] });
+        const chained = await run(model, { x: kept });
+        const together = await Promise.all([2, 3, 4].map((n) => run(model, filled(n))));
+        return [chained, together, (await model.read(kept)).data[2]];"""
+    assert page(body, backend) == [13, [7, 9, 11], 5]
+
+
+@on_each_backend
 def test_an_input_that_is_not_read_is_not_asked_for(page, backend):
     body = """const { sized, ...read } = feeds;
         const { y, size } = await (await load()).run(read, { dims: { k: 4 } });

@@ -6,7 +6,11 @@ import { checkedDims } from "./sizes.js";
 /**
  * @typedef {{data?: ArrayLike<any>, shape?: readonly number[], kept?: Kept}} Given
  * @typedef {Record<string, any>} Inputs
+ * @typedef {(port: Port, values: ArrayLike<any>) => TypedArray} Copy
  */
+
+/** @type {Copy} */
+const freshCopy = (port, values) => typedArray(port.dataType, values);
 
 /** @type {(inputs: Inputs, port: Port) => Given | undefined} */
 export function inputFor(inputs, { name, onnxName }) {
@@ -31,8 +35,8 @@ export function dimsOf(spec, inputs) {
   return Object.fromEntries(found.reverse());
 }
 
-/** @type {(port: Port, input: Given | undefined) => HostTensor | Kept} */
-export function checkedInput(port, input) {
+/** @type {(port: Port, input: Given | undefined, copy?: Copy) => HostTensor | Kept} */
+export function checkedInput(port, input, copy = freshCopy) {
   const { dataType, shape } = port;
   /** @param {string} problem */
   const refusal = (problem) => new TypeError(`The input "${port.onnxName}" ${problem}.`);
@@ -48,7 +52,7 @@ export function checkedInput(port, input) {
   if (given?.length === undefined) throw refusal("must be {data, shape}, an array or an MLTensor");
   // ONNX Runtime holds float16 as its bits.
   const isBits = dataType === "float16" && given instanceof Uint16Array;
-  const data = isBits ? new Float16Array(given.slice().buffer) : typedArray(dataType, given);
+  const data = isBits ? new Float16Array(given.slice().buffer) : copy(port, given);
   if (data.byteLength !== byteLengthOf(port)) {
     throw refusal(`has ${data.length} elements, which do not fill the shape [${shape}]`);
   }
@@ -64,8 +68,9 @@ export function checkedInput(port, input) {
  * @param {GraphSpec} spec
  * @param {Inputs} inputs
  * @param {Partial<RunRequest>} options
+ * @param {Copy} [copy]
  */
-export function checkedRun(spec, inputs, { dims: given, keep = [], seed, noise }) {
+export function checkedRun(spec, inputs, { dims: given, keep = [], seed, noise }, copy) {
   const dims = checkedDims(spec, { ...dimsOf(spec, inputs), ...given });
   const ports = spec.ports(dims);
   const kept = keep.map((name) => {
@@ -79,7 +84,7 @@ export function checkedRun(spec, inputs, { dims: given, keep = [], seed, noise }
   for (const port of ports.inputs) {
     const input = inputFor(inputs, port);
     const isOptional = port.isUnread || port.shape.includes(0);
-    if (input || !isOptional) feeds.set(port.onnxName, checkedInput(port, input));
+    if (input || !isOptional) feeds.set(port.onnxName, checkedInput(port, input, copy));
   }
   return { feeds, request: { dims, keep: kept, seed, noise } };
 }

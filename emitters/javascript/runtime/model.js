@@ -1,6 +1,7 @@
 // What `load` gives: a model on some back end, which takes its calls in turn.
 
 import { ARRAY_TYPES } from "./arrays.js";
+import { InputCopies } from "./copies.js";
 import { checkedRun } from "./inputs.js";
 import { checkedDims, hasResults } from "./sizes.js";
 
@@ -9,6 +10,7 @@ export class Model {
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
   #isDestroyed = false;
+  #copies = new InputCopies();
 
   /**
    * @param {ModelSpec} spec
@@ -49,10 +51,11 @@ export class Model {
    * @param {Partial<RunRequest>} [options]
    */
   async run(inputs, options = {}) {
-    const { feeds, request } = checkedRun(this.spec, inputs, options);
+    const { feeds, request } = checkedRun(this.spec, inputs, options, this.#copies.copy);
     const results = await this.inTurn((backend) =>
       hasResults(this.spec, request.dims) ? backend.run(feeds, request) : undefined,
     );
+    this.#copies.giveBack(feeds);
     /** @param {Port} port */
     const resultOf = ({ onnxName, dataType, shape }) =>
       results?.get(onnxName) ?? { dataType, shape, data: new ARRAY_TYPES[dataType](0) };
@@ -83,6 +86,7 @@ export class Model {
     await (this.#queue = this.#queue.then(() => {
       if (!this.#isDestroyed) this.#backend.destroy();
       this.#isDestroyed = true;
+      this.#copies.clear();
       this.weights?.free();
       this.weights = null;
     }));

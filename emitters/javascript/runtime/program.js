@@ -73,8 +73,8 @@ export class ProgramBackend {
         const isOwn = found.indexOf(tensor) === i && ![...given.values()].includes(tensor);
         const isWanted = places[i] === "keep" && !tensor.shape.includes(0);
         let result = isOwn && isWanted ? tensor : await scope.read(tensor);
+        if (!isOwn && !isKept(result)) result = { ...result, data: result.data.slice() };
         if (isWanted && !isKept(result)) result = await this.keep(result);
-        else if (!isOwn && !isKept(result)) result = { ...result, data: result.data.slice() };
         results.set(outputs[i].onnxName, result);
       }
       return results;
