@@ -3,7 +3,7 @@
 import { completedDims, problemWith } from "./sizes.js";
 
 const HEADROOMS = [1, 1.4, 2]; // of a size that has outgrown every graph
-const HEADROOM_COST = 1 / 16; // the share of a build's time that it may add to a run
+const HEADROOM_COST = 1 / 4; // the share of a build's time that it may add to a run
 const CACHE_STEP = 64;
 const LEAST_CACHE_ROOM = 192;
 const MOST_CACHE_ROOM = 512; // beyond it, empty slots cost more than a later build
