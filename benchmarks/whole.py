@@ -141,7 +141,7 @@ def check_closeness(folder: Path, ours: list[Arrays], theirs: list[Arrays]) -> s
 def distance_given_phases(folder: Path) -> float:
     """For the first input, with ONNX Runtime's values where Kokoro takes the angle of an STFT.
 
-    Some imaginary parts are 0 but for rounding, which so decides between pi and minus pi.
+    Many terms are so faint that rounding decides their angles.
     """
     model, inputs = onnx.load(folder / "model.onnx"), inputs_of(folder)[0]
     model.graph.output.add(name=KOKORO_PHASES)
